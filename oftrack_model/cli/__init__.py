@@ -1,0 +1,1 @@
+"""The `oftrack` command, a file per subcommand."""

@@ -1,0 +1,1 @@
+"""Frame sources, image encodings, message contents, writers and drawing."""

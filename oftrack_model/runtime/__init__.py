@@ -1,0 +1,1 @@
+"""Running ONNX graphs: one engine interface, a file per backend, and the caches."""
