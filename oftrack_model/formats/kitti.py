@@ -1,0 +1,63 @@
+"""KITTI tracking text: frame (from 0), id, type, truncation, occlusion, alpha, x1, y1, x2, y2,
+height, width, length, x, y, z (the middle of the box's base), yaw, and in results a score."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.formats.classes import canonical
+from oftrack_model.formats.labels import Labels
+from oftrack_model.formats.table import Table, is_number, read_lines
+from oftrack_model.objects import TrackedFrame
+
+# KITTI's evaluation refuses any type but its own, so other classes are written as Misc.
+_TYPES = {"person": "Pedestrian", "bicycle": "Cyclist", "train": "Tram"}
+_TYPES |= {name.lower(): name for name in ("Car", "Van", "Truck", "Cyclist", "Tram")}
+_VISIBILITY = {0: 1.0, 1: 0.65, 2: 0.3}  # fully visible, partly and largely occluded; level 3 is unknown
+
+
+def parse(table: Table) -> Labels:
+    if table.width < 10:
+        raise table.error(
+            0, f"a KITTI row has 17 or 18 columns and a MOT row no text in column 3, but this has {table.width}"
+        )
+    frames = table.whole_numbers(0, "the frame")
+    table.refuse(frames < 0, 0, "KITTI frames count from 0")
+    labels = Labels.of(frames, table.whole_numbers(1, "the ID"), table.block(6, 4), format="kitti")
+    names = np.char.lower(table.text(2))
+    labels.class_names = np.where(names == "person", "person_sitting", names)  # those who walk are "Pedestrian"
+    labels.ignored = names == "dontcare"
+    truncation, occlusion = table.block(3, 2).T
+    labels.truncated = truncation > 0
+    labels.unscored = (truncation >= 1) | (occlusion >= 3)
+    for level, visibility in _VISIBILITY.items():
+        labels.visibility[occlusion == level] = visibility
+    if table.width >= 16:
+        heights, positions = table.numbers(10), table.block(13, 3)
+        positions[:, 1] -= heights / 2
+        labels.positions_m[heights > 0] = positions[heights > 0]
+    if table.width >= 18:
+        labels.scores = table.numbers(17)
+    return labels
+
+
+def lines(frame: TrackedFrame, class_names: Sequence[str]) -> str:
+    """A frame's tracks, each line ending in a newline."""
+    types = [_TYPES.get(canonical(class_names[each]), "Misc") for each in frame.class_ids]
+    rows = zip(frame.ids.tolist(), types, frame.boxes.tolist(), frame.scores.tolist())
+    return "".join(
+        f"{frame.index} {identity} {kind} -1 -1 -10 {x1:.2f} {y1:.2f} {x2:.2f} {y2:.2f} "
+        f"-1 -1 -1 -1000 -1000 -1000 -10 {score:.6f}\n"
+        for identity, kind, (x1, y1, x2, y2), score in rows
+    )
+
+
+def read_calibration(path: Path | str, camera: int = 2) -> np.ndarray:
+    """The (3, 4) projection matrix of a rectified camera; 2 is the left colour one, which `image_02` holds."""
+    for line in read_lines(Path(path)):
+        name, *cells = line.replace(":", " ").split() or [""]
+        if name in (f"P{camera}", f"P_rect_{camera:02d}") and len(cells) == 12 and all(map(is_number, cells)):
+            return np.array(cells, np.float64).reshape(3, 4)
+    raise OFTrackError(f"{path} is not a KITTI calibration: it has no line 'P{camera}:' with 12 numbers")
