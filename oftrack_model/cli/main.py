@@ -1,0 +1,90 @@
+"""The `oftrack` command. Each subcommand is a module beside this one, with `configure(parser)` and `run(arguments)`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+from oftrack_model.cli.console import explain, start_logging
+from oftrack_model.errors import OFTrackError, unknown
+
+COMMANDS = {
+    "track": "track objects in a video, an image folder, a MOT or KITTI sequence, or a bag",
+    "detect": "write every frame's detections, without tracking",
+    "eval": "score tracks against labels, and write a report",
+    "export": "write the networks as ONNX files or TensorRT engines",
+    "train": "train the flow head",
+    "adapt": "fine-tune the flow head on unlabelled footage",
+    "tune": "search the tracking settings on labelled footage",
+    "convert": "make a bag from a sequence or a video, or export tracks for CVAT",
+    "bench": "time each stage of the tracker",
+    "doctor": "check this machine's backends and models",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line, as every other error is reported."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}\n")
+
+    def parse_strictly(self, words: Sequence[str]) -> argparse.Namespace:
+        flags = self._option_string_actions
+        for word in words:  # first, or a misspelt --out would be reported as a missing one
+            if word == "--":
+                break
+            if word.startswith("--") and (flag := word.partition("=")[0]) not in flags:
+                self.error(str(unknown("flag", flag, [each for each in flags if each.startswith("--")])))
+        return self.parse_args(words)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        return _overview(words)
+    name = words[0]
+    # OpenCV and FFmpeg print their own complaints about a bad file, which the error below already names.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    start_logging()
+    handler = signal.signal(signal.SIGTERM, _stop)
+    try:
+        command = import_module(f"oftrack_model.cli.{name}")
+        parser = Parser(prog=f"oftrack {name}", description=COMMANDS[name], allow_abbrev=False)
+        command.configure(parser)
+        return command.run(parser.parse_strictly(words[1:])) or 0
+    except (OFTrackError, OSError, ModuleNotFoundError) as error:
+        print(f"oftrack {name}: error: {explain(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"oftrack {name}: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _overview(words: list[str]) -> int:
+    parser = Parser(prog="oftrack", description="Multi-object tracking by learned object flow.")
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if words and not words[0].startswith("-"):
+        parser.error(str(unknown("command", words[0], COMMANDS)))
+    if parser.parse_args(words).version:
+        from importlib.metadata import version
+
+        print(f"oftrack {version('oftrack')}")
+        return 0
+    parser.print_help(sys.stderr)
+    return 2
+
+
+def _stop(number: int, _: FrameType | None) -> NoReturn:
+    """Unwind on `kill` as on Ctrl-C, so that unfinished files are removed."""
+    raise SystemExit(128 + number)

@@ -1,0 +1,84 @@
+"""What every source of frames gives."""
+
+import queue
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+ItemT = TypeVar("ItemT")
+
+NS_PER_S = 1_000_000_000
+DEFAULT_FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The header and the log time of the message that a frame came from."""
+
+    stamp_ns: int  # exact, where seconds since 1970 in a float are not
+    frame_id: str
+    log_ns: int
+
+
+@dataclass
+class Frame:
+    index: int  # from 0, counting the frames that a stride skips
+    stamp: float  # seconds
+    image: np.ndarray  # (H, W, 3) uint8 BGR; may be read-only
+    origin: Origin | None = None  # in a bag
+
+
+class Source:
+    """A recording. Each iteration reads it from its start, one frame at a time."""
+
+    def __init__(self, path: Path, name: str, fps: float, stride: int, count: int | None) -> None:
+        self.path = path
+        self.name = name
+        self.fps = fps  # before the stride
+        self.stride = stride
+        self.count = count  # of the frames that iterating gives; an estimate for a video
+        self.labels: Path | None = None  # the ground truth, in MOT or KITTI text
+        self.calibration: Path | None = None  # in KITTI text
+
+    def __iter__(self) -> Iterator[Frame]:
+        raise NotImplementedError
+
+
+def stamp_of(index: int, fps: float) -> float:
+    """Seconds, in whole nanoseconds, so that a stamp is the same after it has been through a bag."""
+    return round(index * NS_PER_S / fps) / NS_PER_S
+
+
+def read_ahead(items: Iterable[ItemT], depth: int = 4) -> Generator[ItemT, None, None]:
+    """`items`, of which a thread prepares the next `depth`. An error is raised where its item would have come."""
+    ready: queue.Queue[tuple[ItemT] | BaseException | None] = queue.Queue(depth)
+    stopped = threading.Event()
+
+    def fill() -> None:
+        try:
+            for item in items:
+                ready.put((item,))
+                if stopped.is_set():
+                    break
+        except BaseException as error:
+            ready.put(error)
+        else:
+            ready.put(None)
+
+    thread = threading.Thread(target=fill, name="read-ahead", daemon=True)
+    thread.start()
+    try:
+        while (entry := ready.get()) is not None:
+            if isinstance(entry, BaseException):
+                raise entry
+            yield entry[0]
+    finally:
+        stopped.set()
+        while thread.is_alive():  # it may be waiting for room
+            while not ready.empty():
+                ready.get()
+            thread.join(0.01)

@@ -1,0 +1,131 @@
+"""Telling what an input is, and opening it: a video, an image folder, a MOT, DanceTrack or KITTI sequence, or a bag."""
+
+import configparser
+import os
+from pathlib import Path
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.io.folders import IMAGE_SUFFIXES, FolderSource, images_in, number_frames, visible_entries
+from oftrack_model.io.frames import DEFAULT_FPS, Frame, Source
+from oftrack_model.io.videos import VIDEO_SUFFIXES, VideoSource
+
+__all__ = ["Frame", "Source", "find_sequences", "is_bag", "name_of", "open_source"]
+
+KITTI_FPS = 10.0
+_KITTI_CAMERAS = ("image_00", "image_01", "image_02", "image_03")
+_BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+
+
+def open_source(path: Path | str, fps: float | None = None, stride: int = 1, topic: str | None = None) -> Source:
+    """Every `stride`-th frame of an input. `fps` overrides its own rate and stamps; `topic` picks a bag's camera."""
+    if stride < 1:
+        raise OFTrackError(f"stride must be at least 1, not {stride}")
+    found = find_sequences(path)
+    if len(found) > 1:
+        raise OFTrackError(f"{path} holds {len(found)} recordings; name one of them, such as {found[0]}")
+    path = found[0]
+    if is_bag(path):
+        from oftrack_model.io.bags.source import BagSource
+
+        return BagSource(path, name_of(path), fps, stride, topic)
+    if topic:
+        raise OFTrackError(f"{path} is not a bag, so it has no topic {topic}")
+    if path.is_dir():
+        return _open_folder(path, fps, stride)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return FolderSource(path, name_of(path), {0: path}, fps or DEFAULT_FPS, stride)
+    return VideoSource(path, fps, stride)
+
+
+def find_sequences(root: Path | str) -> list[Path]:
+    """The input that `root` is, or else every input below it, in order."""
+    root = Path(root)
+    if not root.exists():
+        raise OFTrackError(f"{root} does not exist")
+    found = _search(root, set()) if root.is_dir() else [root]
+    if not found:
+        raise OFTrackError(f"{root} holds no images, videos, sequences or bags")
+    return found
+
+
+def is_bag(path: Path) -> bool:
+    """A bag's file, or a ROS 2 bag's folder. A recorder that lost power leaves a folder without its metadata."""
+    if not path.is_dir():
+        return path.name.lower().endswith(_BAG_ENDINGS)
+    parts = [each.name for each in path.iterdir() if each.name.endswith(_BAG_ENDINGS[2:])]
+    recordings = {part.rpartition("_")[0] for part in parts}  # parts are named RECORDING_N
+    return bool(parts) and ((path / "metadata.yaml").exists() or (len(recordings) == 1 and "" not in recordings))
+
+
+def name_of(path: Path) -> str:
+    """What an input is called in results: a sequence's name, not that of its image folder."""
+    path = _absolute(path)
+    if not path.is_dir():
+        return Path(path.name.removesuffix(".zstd").removesuffix(".active")).stem
+    if path.name == "data" and path.parent.name in _KITTI_CAMERAS:  # a raw drive
+        return path.parents[1].name
+    return (_mot_sequence(path) or path).name
+
+
+def _absolute(path: Path) -> Path:
+    # Links are not followed: data sets are often put together from links, with the labels beside the link.
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _search(folder: Path, seen: set[Path]) -> list[Path]:
+    if folder.resolve() in seen:  # links can form a loop
+        return []
+    seen.add(folder.resolve())
+    if _is_mot_sequence(folder) or is_bag(folder):
+        return [folder]
+    if (folder / "image_02").is_dir():  # KITTI's labels are for this camera
+        return _search(folder / "image_02", seen)
+    found = []
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            found += _search(entry, seen) if os.access(entry, os.R_OK | os.X_OK) else []
+        elif entry.suffix.lower() in VIDEO_SUFFIXES or is_bag(entry):
+            found.append(entry)
+    return [folder] if len(images_in(folder)) > len(found) else found  # whichever is the fewer is a stray
+
+
+def _is_mot_sequence(folder: Path) -> bool:
+    return (folder / "seqinfo.ini").is_file() or (folder / "img1").is_dir()
+
+
+def _mot_sequence(folder: Path) -> Path | None:
+    """The sequence that `folder` is, or holds the images of."""
+    return next((each for each in (folder, folder.parent) if _is_mot_sequence(each)), None)
+
+
+def _open_folder(path: Path, fps: float | None, stride: int) -> Source:
+    images = folder = _absolute(path)
+    own_fps, first_number, labels, calibration = DEFAULT_FPS, None, None, None
+    if sequence := _mot_sequence(folder):
+        image_folder, own_fps, length = _read_seqinfo(sequence / "seqinfo.ini")
+        images = folder / image_folder if folder == sequence else folder
+        labels = sequence / "gt" / "gt.txt"
+        if len(images_in(images)) < length:  # some are missing, perhaps the first
+            first_number = 1
+    elif folder.parent.name in _KITTI_CAMERAS:
+        own_fps, first_number = KITTI_FPS, 0
+        if folder.parent.name == "image_02":
+            labels, calibration = (folder.parents[1] / kind / f"{folder.name}.txt" for kind in ("label_02", "calib"))
+    source = FolderSource(path, name_of(path), number_frames(images, first_number), fps or own_fps, stride)
+    source.labels = labels if labels and labels.is_file() else None
+    source.calibration = calibration if calibration and calibration.is_file() else None
+    return source
+
+
+def _read_seqinfo(path: Path) -> tuple[str, float, int]:
+    """The image folder, the frame rate and the length; MOT15 sequences may come without the file."""
+    parser = configparser.ConfigParser(interpolation=None)
+    try:
+        parser.read(path, encoding="utf-8-sig")
+        fps = parser.getfloat("Sequence", "frameRate", fallback=DEFAULT_FPS)
+        length = int(parser.getfloat("Sequence", "seqLength", fallback=0))
+    except (configparser.Error, ValueError, OverflowError) as error:
+        raise OFTrackError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    if not 0 < fps < float("inf"):
+        raise OFTrackError(f"{path}: frameRate must be above 0, not {fps}")
+    return parser.get("Sequence", "imDir", fallback="img1"), fps, length
