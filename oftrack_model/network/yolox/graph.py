@@ -1,0 +1,82 @@
+"""Reads a YOLOX ONNX graph by its wiring, without torch: node names and node order differ between exports."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from oftrack_model.errors import OFTrackError
+
+CLASS_NAMES_KEY = "class_names"  # in an export's metadata, as a JSON list
+
+
+class Convolution(NamedTuple):
+    """One convolution, with the batch norm after it folded in."""
+
+    source: str  # the tensor that it reads
+    weight: np.ndarray  # [outputs, inputs per group, kernel, kernel]
+    bias: np.ndarray
+    stride: int
+    feeds_sigmoid: bool  # alone, or as part of SiLU
+
+
+def convolutions(graph: onnx.GraphProto) -> list[Convolution]:
+    """Every convolution, in the order of a depth-first walk from the outputs, inputs first.
+
+    That order follows from the wiring alone, so it is the same in every export of one architecture.
+    """
+    producers = {name: node for node in graph.node for name in node.output}
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    norms = {node.input[0]: node for node in graph.node if node.op_type == "BatchNormalization"}
+    squashed = {node.input[0] for node in graph.node if node.op_type == "Sigmoid"}
+
+    def constant(name: str) -> np.ndarray:
+        if name in stored:
+            return numpy_helper.to_array(stored[name]).astype(np.float32)
+        node = producers.get(name)
+        if node is not None and node.op_type == "Constant":
+            return numpy_helper.to_array(node.attribute[0].t).astype(np.float32)
+        if node is not None and node.op_type in ("Identity", "Cast"):
+            return constant(node.input[0])
+        raise OFTrackError("the YOLOX graph's weights are quantised or computed; use a floating-point export")
+
+    found = []
+    for node in _walk([output.name for output in graph.output], producers):
+        if node.op_type != "Conv":
+            continue
+        weight, result = constant(node.input[1]), node.output[0]
+        bias = constant(node.input[2]) if any(node.input[2:]) else np.zeros(len(weight), np.float32)
+        if result in norms:
+            norm = norms[result]
+            scale, shift, mean, variance = map(constant, norm.input[1:])
+            gain = scale / np.sqrt(variance + next((a.f for a in norm.attribute if a.name == "epsilon"), 1e-5))
+            weight, bias, result = weight * gain[:, None, None, None], (bias - mean) * gain + shift, norm.output[0]
+        stride = next((a.ints[0] for a in node.attribute if a.name == "strides"), 1)
+        found.append(Convolution(node.input[0], weight, bias, stride, result in squashed))
+    return found
+
+
+def stage_starts(layers: list[Convolution]) -> list[int]:
+    """The positions of the convolutions that open the backbone's stages dark2 to dark5."""
+    strided = [position for position, layer in enumerate(layers) if layer.stride == 2]
+    if len(strided) != 6 or layers[0].weight.shape[1] != 12:  # the other two are on the bottom-up path
+        raise OFTrackError("the graph does not have the layers of YOLOX")
+    return strided[:4]
+
+
+def _walk(outputs: list[str], producers: dict[str, onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    seen = set()
+    pending = [(name, False) for name in reversed(outputs)]  # YOLOX-X is too deep for recursion
+    while pending:
+        name, inputs_done = pending.pop()
+        node = producers.get(name)
+        if node is None or node.op_type == "Shape":
+            continue
+        if inputs_done:
+            yield node
+        elif name not in seen:
+            seen.add(name)
+            pending.append((name, True))
+            pending.extend((source, False) for source in reversed(node.input))
