@@ -1,0 +1,21 @@
+"""Start the tracker, and RViz if asked. `ros2 launch oftrack_ros tracker.launch.py --show-args` lists the arguments."""
+
+from launch_ros.actions import Node
+from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from oftrack_ros.launching import arguments, nodes
+
+
+def start(context: LaunchContext) -> list[Node]:
+    share = FindPackageShare("oftrack_ros").perform(context)
+    return [Node(**node) for node in nodes(context.launch_configurations, share)]
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in arguments().items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])

@@ -1,0 +1,104 @@
+"""The node's parameters: the tracker's settings, and the ones declared here. Needs no ROS."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from oftrack_model.errors import OFTrackError, unknown
+from oftrack_model.settings import Settings
+from oftrack_model.settings.options import Option, Options, option
+
+
+@dataclass(frozen=True)
+class CameraSettings(Options):
+    image_topic: str = option("image", "the camera's Image or CompressedImage")
+    camera_info_topic: str = option("", "its CameraInfo; camera_info beside the image topic when empty")
+    depth_topic: str = option("depth", "a depth image that is aligned with the camera's")
+    detections_topic: str = option("detections", "another node's Detection2DArray, read when detector is external")
+    tracks_topic: str = option("tracks", "where the tracks go")
+    reliability: str = option(
+        "auto", "QoS of the subscriptions; auto follows each publisher", choices=("auto", "reliable", "best_effort")
+    )
+    rectified: bool = option(False, "the images have no lens distortion; implied by a topic named image_rect*")
+    camera_height_m: float = option(0.0, "the camera's height above level ground; 0 when unknown", 0.0, 1000.0)
+    camera_pitch_deg: float = option(0.0, "how far the camera looks down; required with its height", -89.0, 90.0)
+
+
+@dataclass(frozen=True)
+class NodeSettings(CameraSettings):
+    cameras: tuple[str, ...] = option((), "names of several cameras, each the prefix of its topics and parameters")
+    config: str = option("", "a YAML file of the tracker's settings, which parameters override")
+    autostart: bool = option(True, "configure and activate without a life-cycle manager")
+    queue_size: int = option(2, "frames that may wait for each camera's tracker before the oldest is dropped", 1, 1000)
+    timeout_s: float = option(2.0, "seconds after which an input counts as stopped or frozen", 0.05, 3600.0)
+
+
+NODE_OPTIONS = NodeSettings.options() | Settings.options()
+_TRACKER_OPTIONS_OF_A_CAMERA = {name: Settings.options()[name] for name in ("mask", "fps")}
+CAMERA_OPTIONS = CameraSettings.options() | _TRACKER_OPTIONS_OF_A_CAMERA
+
+
+@dataclass(frozen=True)
+class CameraSetup:
+    name: str  # empty for a node's only camera
+    node: NodeSettings
+    tracker: Settings
+
+    def topic(self, name: str) -> str:
+        return f"{self.name}/{name}" if self.name and not name.startswith(("/", "~")) else name
+
+
+@dataclass(frozen=True)
+class Setup:
+    node: NodeSettings
+    tracker: Settings
+    cameras: tuple[CameraSetup, ...]
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, Any]) -> "Setup":
+        """From parameter values. `CAMERA.NAME` overrides `NAME` for that camera."""
+        node = NodeSettings.of(_pick(given, NodeSettings.options()))
+        tracker = Settings.resolve(_pick(given, [*Settings.options(), "config"]))
+        if tracker.mode == "offline":
+            raise OFTrackError("mode offline answers only when a recording ends; use `oftrack track` on a bag")
+        cameras = []
+        for name in node.cameras or ("",):
+            if node.cameras and (not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or node.cameras.count(name) > 1):
+                raise OFTrackError(f"cameras need different names of letters, digits and underscores, not '{name}'")
+            own = _pick(given, CameraSettings.options(), f"{name}.")
+            camera = replace(node, **own)
+            if camera.camera_height_m and "camera_pitch_deg" not in {**given, **own}:
+                raise OFTrackError("camera_height_m needs camera_pitch_deg too; that is 0 for a level camera")
+            own = _pick(given, _TRACKER_OPTIONS_OF_A_CAMERA, f"{name}.")
+            cameras.append(CameraSetup(name, camera, replace(tracker, **own)))
+        return cls(node, tracker, tuple(cameras))
+
+    def parameters(self) -> dict[str, tuple[Option, Any]]:
+        """Every parameter's declaration and value, by name."""
+        scopes: list[tuple[str, dict[str, Option], Setup | CameraSetup]] = [("", NODE_OPTIONS, self)]
+        scopes += [(f"{camera.name}.", CAMERA_OPTIONS, camera) for camera in self.cameras if camera.name]
+        return {
+            prefix + name: (declared, (vars(scope.node) | vars(scope.tracker))[name])
+            for prefix, options, scope in scopes
+            for name, declared in options.items()
+        }
+
+    def foreign(self, names: Iterable[str]) -> list[str]:
+        """The names that mean nothing here, as in a file shared with other nodes. A misspelt one is refused."""
+        known = self.parameters()
+        others = sorted(set(names) - known.keys())
+        for name in others:
+            camera, _, rest = name.rpartition(".")
+            if camera in self.node.cameras:
+                raise unknown("parameter of a camera", rest, CAMERA_OPTIONS)
+            if camera and rest in CameraSettings.options():
+                raise OFTrackError(f"{name} is given, but '{camera}' is not among the names in `cameras`")
+            if difflib.get_close_matches(name, known, cutoff=0.8):
+                raise unknown("parameter", name, known)
+        return others
+
+
+def _pick(given: Mapping[str, Any], names: Iterable[str], prefix: str = "") -> dict[str, Any]:
+    return {name: given[prefix + name] for name in names if prefix + name in given}
