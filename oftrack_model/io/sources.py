@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from oftrack_model.errors import OFTrackError
+from oftrack_model.io.bags.layout import is_bag
 from oftrack_model.io.folders import IMAGE_SUFFIXES, FolderSource, images_in, number_frames, visible_entries
 from oftrack_model.io.frames import DEFAULT_FPS, Frame, Source
 from oftrack_model.io.videos import VIDEO_SUFFIXES, VideoSource
@@ -13,11 +14,19 @@ __all__ = ["Frame", "Source", "find_sequences", "is_bag", "name_of", "open_sourc
 
 KITTI_FPS = 10.0
 _KITTI_CAMERAS = ("image_00", "image_01", "image_02", "image_03")
-_BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
-def open_source(path: Path | str, fps: float | None = None, stride: int = 1, topic: str | None = None) -> Source:
-    """Every `stride`-th frame of an input. `fps` overrides its own rate and stamps; `topic` picks a bag's camera."""
+def open_source(
+    path: Path | str,
+    fps: float | None = None,
+    stride: int = 1,
+    topic: str | None = None,
+    assumed_fps: float = DEFAULT_FPS,
+) -> Source:
+    """Every `stride`-th frame of an input; `topic` picks a bag's camera.
+
+    `fps` overrides the input's own rate and stamps, while `assumed_fps` only serves a folder that states none.
+    """
     if stride < 1:
         raise OFTrackError(f"stride must be at least 1, not {stride}")
     found = find_sequences(path)
@@ -31,9 +40,9 @@ def open_source(path: Path | str, fps: float | None = None, stride: int = 1, top
     if topic:
         raise OFTrackError(f"{path} is not a bag, so it has no topic {topic}")
     if path.is_dir():
-        return _open_folder(path, fps, stride)
+        return _open_folder(path, fps, stride, assumed_fps)
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return FolderSource(path, name_of(path), {0: path}, fps or DEFAULT_FPS, stride)
+        return FolderSource(path, name_of(path), {0: path}, fps or assumed_fps, stride)
     return VideoSource(path, fps, stride)
 
 
@@ -46,15 +55,6 @@ def find_sequences(root: Path | str) -> list[Path]:
     if not found:
         raise OFTrackError(f"{root} holds no images, videos, sequences or bags")
     return found
-
-
-def is_bag(path: Path) -> bool:
-    """A bag's file, or a ROS 2 bag's folder. A recorder that lost power leaves a folder without its metadata."""
-    if not path.is_dir():
-        return path.name.lower().endswith(_BAG_ENDINGS)
-    parts = [each.name for each in path.iterdir() if each.name.endswith(_BAG_ENDINGS[2:])]
-    recordings = {part.rpartition("_")[0] for part in parts}  # parts are named RECORDING_N
-    return bool(parts) and ((path / "metadata.yaml").exists() or (len(recordings) == 1 and "" not in recordings))
 
 
 def name_of(path: Path) -> str:
@@ -98,11 +98,11 @@ def _mot_sequence(folder: Path) -> Path | None:
     return next((each for each in (folder, folder.parent) if _is_mot_sequence(each)), None)
 
 
-def _open_folder(path: Path, fps: float | None, stride: int) -> Source:
+def _open_folder(path: Path, fps: float | None, stride: int, own_fps: float) -> Source:
     images = folder = _absolute(path)
-    own_fps, first_number, labels, calibration = DEFAULT_FPS, None, None, None
+    first_number, labels, calibration = None, None, None
     if sequence := _mot_sequence(folder):
-        image_folder, own_fps, length = _read_seqinfo(sequence / "seqinfo.ini")
+        image_folder, own_fps, length = _read_seqinfo(sequence / "seqinfo.ini", own_fps)
         images = folder / image_folder if folder == sequence else folder
         labels = sequence / "gt" / "gt.txt"
         if len(images_in(images)) < length:  # some are missing, perhaps the first
@@ -117,12 +117,12 @@ def _open_folder(path: Path, fps: float | None, stride: int) -> Source:
     return source
 
 
-def _read_seqinfo(path: Path) -> tuple[str, float, int]:
+def _read_seqinfo(path: Path, assumed_fps: float) -> tuple[str, float, int]:
     """The image folder, the frame rate and the length; MOT15 sequences may come without the file."""
     parser = configparser.ConfigParser(interpolation=None)
     try:
         parser.read(path, encoding="utf-8-sig")
-        fps = parser.getfloat("Sequence", "frameRate", fallback=DEFAULT_FPS)
+        fps = parser.getfloat("Sequence", "frameRate", fallback=assumed_fps)
         length = int(parser.getfloat("Sequence", "seqLength", fallback=0))
     except (configparser.Error, ValueError, OverflowError) as error:
         raise OFTrackError(f"cannot read {path}: {' '.join(str(error).split())}") from error

@@ -1,0 +1,132 @@
+"""The topics and messages of a bag of any kind, as a stream."""
+
+import logging
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import yaml
+import zstandard
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from oftrack_model.errors import OFTrackError, unknown
+from oftrack_model.io.bags.definitions import typestore
+from oftrack_model.io.bags.layout import storage_files
+from oftrack_model.io.bags.parts import Part, Topic
+
+logger = logging.getLogger(__name__)
+
+
+class Bag:
+    """A ROS 2 bag's folder, one of its files, or a ROS 1 bag. What is readable is read, with a warning for the rest."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = path = Path(path)
+        self.topics: dict[str, Topic] = {}
+        self._files = storage_files(path) if path.is_dir() else [path]
+        self._damaged: set[Path] = set()
+        self._reported: set[Path] = set()
+        self._unpacked: Path | None = None
+        if not (path.is_dir() and self._read_metadata()):
+            for file in self._files:
+                for name, topic in self._part(file).topics().items():
+                    self.topics.setdefault(name, Topic(topic.type, 0, topic.ros1_definition)).count += topic.count
+        if not any(topic.count for topic in self.topics.values()):
+            cause = "it is damaged from its start, or not a bag" if self._damaged else "the bag has no messages"
+            raise OFTrackError(f"cannot read {path}: {cause}")
+        self._report_damage()
+
+    def topics_of(self, *type_names: str) -> list[str]:
+        """The topics of these types that have messages."""
+        return sorted(name for name, topic in self.topics.items() if topic.type in type_names and topic.count)
+
+    def choose(self, wanted: str | None, candidates: Collection[str], kind: str, flag: str = "--topic") -> str:
+        """`wanted`, with or without its leading slash, or else the only candidate. `kind` says what is looked for."""
+        if wanted:
+            name = next((name for name in self.topics if name.strip("/") == wanted.strip("/")), None)
+            if name in candidates:
+                return name
+            if name:
+                found = f"{self.topics[name].count} messages of type {self.topics[name].type}"
+                others = f"; choose from: {', '.join(candidates)}" if candidates else ""
+                raise OFTrackError(f"{self.path}: {name} is not a {kind} topic: it has {found}{others}")
+        if not candidates:
+            raise OFTrackError(f"{self.path} has no {kind} topic; it has {', '.join(sorted(self.topics))}")
+        if wanted:
+            raise OFTrackError(f"{self.path}: {unknown(f'{kind} topic', wanted, candidates)}")
+        if len(candidates) > 1:
+            listed = ", ".join(f"{name} ({self.topics[name].count} messages)" for name in candidates)
+            raise OFTrackError(f"{self.path} has several {kind} topics; choose one with {flag}: {listed}")
+        return next(iter(candidates))
+
+    def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
+        """The log time in nanoseconds and the message, in the order of recording."""
+        deserialise = self._deserialiser(self.topics[topic])
+        for file in self._files:
+            for log_ns, data in self._part(file).messages(topic):
+                try:
+                    message = deserialise(data)
+                except Exception:  # whatever the parser makes of damaged bytes
+                    self._damaged.add(file)
+                else:
+                    yield log_ns, message
+            self._report_damage()
+
+    def _read_metadata(self) -> bool:
+        """Take the files and topics from metadata.yaml, which the recorder writes last, if it is whole."""
+        try:
+            metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+            files = [self.path / PureWindowsPath(name).name for name in metadata["relative_file_paths"]]
+            topics: dict[str, Topic] = {}
+            for entry in metadata["topics_with_message_count"]:
+                name, kind = entry["topic_metadata"]["name"], entry["topic_metadata"]["type"]
+                topics.setdefault(name, Topic(kind, 0)).count += int(entry["message_count"])
+        except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError, ValueError):
+            logger.warning(f"{self.path} has no whole metadata.yaml, so the recording was probably cut short")
+            return False
+        if missing := [file.name for file in files if not file.is_file()]:
+            logger.warning(f"{self.path} lacks {', '.join(missing)}; reading the files that are there")
+            return False
+        self._files, self.topics = files, topics
+        return True
+
+    def _part(self, file: Path) -> Part:
+        return Part(self._unpack(file) if file.suffix == ".zstd" else file, partial(self._damaged.add, file))
+
+    def _unpack(self, file: Path) -> Path:
+        """A plain copy of a compressed file. Only one is kept, so a split bag needs room for one part."""
+        if self._unpacked is None:
+            folder = tempfile.mkdtemp(prefix="oftrack-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            self._unpacked = Path(folder) / "none"
+        if self._unpacked.name != file.stem:
+            self._unpacked.unlink(missing_ok=True)
+            self._unpacked = self._unpacked.with_name(file.stem)
+            # What is unpacked before any damage is a file cut short, and is reported as one.
+            with file.open("rb") as packed, self._unpacked.open("wb") as plain, suppress(zstandard.ZstdError):
+                zstandard.ZstdDecompressor().copy_stream(packed, plain)
+        return self._unpacked
+
+    def _report_damage(self) -> None:
+        for file in sorted(self._damaged - self._reported):
+            logger.warning(f"{file} is cut short or damaged; using the messages that can be read")
+        self._reported |= self._damaged
+
+    @staticmethod
+    def _deserialiser(topic: Topic) -> Callable[[bytes], Any]:
+        if topic.ros1_definition:
+            store = get_typestore(Stores.EMPTY)
+            store.register(get_types_from_msg(topic.ros1_definition, topic.type))
+            return partial(store.deserialize_ros1, typename=topic.type)
+
+        def deserialise(data: bytes) -> Any:
+            if data[:4] == zstandard.FRAME_HEADER:  # compressed by message; no serialised message starts so
+                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+            return typestore().deserialize_cdr(memoryview(data), topic.type)
+
+        return deserialise

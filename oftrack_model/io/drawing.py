@@ -1,0 +1,64 @@
+"""Boxes, IDs and trails on an image."""
+
+import colorsys
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from oftrack_model.io.trails import Trails
+from oftrack_model.objects import Detections, TrackedFrame
+
+Colour = tuple[int, int, int]
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_GOLDEN_TURN = 0.381966  # hues this far apart never come close again soon
+
+
+def colour_of(number: int) -> Colour:
+    """A light BGR colour that differs from those of nearby numbers."""
+    red, green, blue = colorsys.hsv_to_rgb(number * _GOLDEN_TURN % 1, 0.65, 1.0)
+    return round(255 * blue), round(255 * green), round(255 * red)
+
+
+def draw_tracks(image: np.ndarray, frame: TrackedFrame, class_names: Sequence[str], trails: Trails) -> np.ndarray:
+    """A copy of the BGR `image` with the frame's tracks on it. Call `trails.update(frame)` first."""
+    canvas, ids = image.copy(), frame.ids.tolist()
+    for identity in ids:
+        points = trails[identity].round().astype(np.int32)
+        if len(points) > 1:
+            cv2.polylines(canvas, [points], False, colour_of(identity), _thickness(canvas), cv2.LINE_AA)
+    labels = [(f"{identity} {class_names[each]}", str(identity)) for identity, each in zip(ids, frame.class_ids)]
+    return _draw_boxes(canvas, frame.boxes, labels, [colour_of(identity) for identity in ids])
+
+
+def draw_detections(image: np.ndarray, detections: Detections, class_names: Sequence[str]) -> np.ndarray:
+    """A copy of the BGR `image` with the detections on it, coloured by class."""
+    class_ids = detections.class_ids.tolist()
+    labels = [(f"{score:.2f} {class_names[each]}", f"{score:.2f}") for score, each in zip(detections.scores, class_ids)]
+    return _draw_boxes(image.copy(), detections.boxes, labels, [colour_of(each) for each in class_ids])
+
+
+def _thickness(canvas: np.ndarray) -> int:
+    return max(1, round(max(canvas.shape[:2]) / 700))
+
+
+def _draw_boxes(
+    canvas: np.ndarray, boxes: np.ndarray, labels: list[tuple[str, str]], colours: list[Colour]
+) -> np.ndarray:
+    """Each label has a long form, and a short one for a box too narrow for it."""
+    corners = boxes.round().astype(int).tolist()
+    scale = max(0.4, max(canvas.shape[:2]) / 3000)
+    weight = max(1, round(1.5 * scale))
+    for (left, top, right, bottom), colour in zip(corners, colours):
+        cv2.rectangle(canvas, (left, top), (right, bottom), colour, _thickness(canvas))
+    for (left, top, right, _), forms, colour in zip(corners, labels, colours):  # after all boxes, so none crosses one
+        for text in forms:
+            (width, height), descent = cv2.getTextSize(text, _FONT, scale, weight)
+            if width <= 1.25 * (right - left):
+                break
+        left = max(0, min(left, canvas.shape[1] - width - 4))
+        base = max(top, height + descent + 2)
+        cv2.rectangle(canvas, (left, base - height - descent - 2), (left + width + 4, base), colour, cv2.FILLED)
+        cv2.putText(canvas, text, (left + 2, base - descent), _FONT, scale, (0, 0, 0), weight, cv2.LINE_AA)
+    return canvas

@@ -1,0 +1,122 @@
+"""The contents of the messages that the node publishes and that bags hold.
+
+`types` gives the constructor of a message type from its name, such as "vision_msgs/msg/Detection2D": rclpy's class in
+the node, and one from rosbags for a bag. Fields that are left out keep their defaults. A `header` is used as it is.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from oftrack_model.boxes import from_cxcywh, to_cxcywh
+from oftrack_model.formats.classes import canonical
+from oftrack_model.io.frames import NS_PER_S
+from oftrack_model.io.trails import Trails
+from oftrack_model.objects import Detections, TrackedFrame
+from oftrack_model.settings import Settings
+
+Types = Callable[[str], Callable[..., Any]]
+
+
+def stamp_ns(header: Any) -> int:
+    return header.stamp.sec * NS_PER_S + header.stamp.nanosec
+
+
+def stamp_s(header: Any) -> float:
+    return stamp_ns(header) / NS_PER_S
+
+
+def boxes_message(
+    types: Types, header: Any, ids: Sequence[Any], boxes: np.ndarray, scores: np.ndarray, names: Sequence[str]
+) -> Any:
+    """A Detection2DArray with a row for each of `ids`; `names` are the rows' classes."""
+    detection, box, pose, point = (
+        types(f"vision_msgs/msg/{name}") for name in ("Detection2D", "BoundingBox2D", "Pose2D", "Point2D")
+    )
+    result, hypothesis = types("vision_msgs/msg/ObjectHypothesisWithPose"), types("vision_msgs/msg/ObjectHypothesis")
+    rows = zip(ids, to_cxcywh(boxes.astype(np.float64)).tolist(), scores.tolist(), names)
+    detections = [
+        detection(
+            header=header,
+            results=[result(hypothesis=hypothesis(class_id=name, score=score))],
+            bbox=box(center=pose(position=point(x=x, y=y)), size_x=width, size_y=height),
+            id=str(identity),
+        )
+        for identity, (x, y, width, height), score, name in rows
+    ]
+    return types("vision_msgs/msg/Detection2DArray")(header=header, detections=detections)
+
+
+def tracks_message(types: Types, header: Any, frame: TrackedFrame, class_names: Sequence[str]) -> Any:
+    """A Detection2DArray with each track's ID, class name and score."""
+    names = [class_names[each] for each in frame.class_ids.tolist()]
+    return boxes_message(types, header, frame.ids.tolist(), frame.boxes, frame.scores, names)
+
+
+def motion_message(
+    types: Types, header: Any, frame: TrackedFrame, trails: Trails, times_to_contact_s: np.ndarray
+) -> Any:
+    """A TrackMotionArray. Call `trails.update(frame)` first."""
+    motion = types("oftrack_ros/msg/TrackMotion")
+    columns = np.column_stack([frame.velocities_px_s, frame.ages_s, frame.undetected_s, times_to_contact_s])
+    tracks = []
+    for identity, row in zip(frame.ids.tolist(), columns.astype(np.float32).tolist()):
+        velocity_x, velocity_y, age_s, undetected_s, time_to_contact_s = row
+        trajectory_x, trajectory_y = trails[identity].T.tolist()
+        tracks.append(
+            motion(
+                id=str(identity),
+                velocity_x_px_s=velocity_x,
+                velocity_y_px_s=velocity_y,
+                age_s=age_s,
+                undetected_s=undetected_s,
+                time_to_contact_s=time_to_contact_s,
+                trajectory_x_px=trajectory_x,
+                trajectory_y_px=trajectory_y,
+            )
+        )
+    return types("oftrack_ros/msg/TrackMotionArray")(header=header, tracks=tracks)
+
+
+def label_info_message(types: Types, header: Any, class_names: Sequence[str], settings: Settings) -> Any:
+    entry = types("vision_msgs/msg/VisionClass")
+    class_map = [entry(class_id=number, class_name=name) for number, name in enumerate(class_names)]
+    return types("vision_msgs/msg/LabelInfo")(header=header, class_map=class_map, threshold=settings.min_score)
+
+
+def vision_info_message(types: Types, header: Any, detector_name: str, label_topic: str) -> Any:
+    """A VisionInfo that names the method, and the topic of its LabelInfo as the place of the class list."""
+    method = f"OFTrack on {detector_name}"
+    return types("vision_msgs/msg/VisionInfo")(header=header, method=method, database_location=label_topic)
+
+
+def read_boxes(message: Any) -> tuple[list[str], np.ndarray, np.ndarray, list[str]]:
+    """The IDs, (N, 4) boxes, (N,) scores and classes of a Detection2DArray, from each row's likeliest hypothesis.
+
+    A row without a hypothesis has the class "" and the score 1.
+    """
+    ids, boxes_cxcywh, scores, names = [], [], [], []
+    for detection in message.detections:
+        box = detection.bbox
+        best = max((each.hypothesis for each in detection.results), key=lambda each: each.score, default=None)
+        ids.append(detection.id)
+        boxes_cxcywh.append((box.center.position.x, box.center.position.y, box.size_x, box.size_y))
+        scores.append(best.score if best else 1.0)
+        names.append(best.class_id if best else "")
+    return ids, from_cxcywh(np.array(boxes_cxcywh, np.float64).reshape(-1, 4)), np.array(scores, np.float64), names
+
+
+def to_detections(message: Any, class_names: Sequence[str]) -> tuple[Detections, set[str]]:
+    """The rows of a Detection2DArray that are of `class_names`, and the classes of the rows that were left out.
+
+    A class is a name in any letter case, or its place in `class_names`. Where there is one class, it may be absent.
+    """
+    _, boxes, scores, names = read_boxes(message)
+    known = {str(number): number for number in range(len(class_names))}
+    known |= {canonical(name): number for number, name in enumerate(class_names)}
+    if len(class_names) == 1:
+        known[""] = 0
+    class_ids = np.array([known.get(canonical(name.strip()), -1) for name in names], np.int64)
+    left_out = {name for name, number in zip(names, class_ids) if number < 0}
+    return Detections(boxes, scores, class_ids)[class_ids >= 0], left_out
