@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from oftrack_model.evaluation.extra import require
 from oftrack_model.evaluation.truth import Truth
 from oftrack_model.formats import Labels
 from oftrack_model.objects import TrackedFrame
@@ -23,7 +22,8 @@ COUNTS = {
 
 @cache
 def _metrics() -> list[Any]:
-    metrics = require("trackeval").metrics
+    from trackeval import metrics
+
     return [kind({"PRINT_CONFIG": False}) for kind in (metrics.HOTA, metrics.CLEAR, metrics.Identity)]
 
 
@@ -51,6 +51,6 @@ def summarise(measures: Measures) -> dict[str, float]:
 
 
 def score(truth: Truth, results: Labels | Iterable[TrackedFrame], target: str | None = None) -> dict[str, float]:
-    """The figures of one class, by default the truth's commonest. Every track of a TrackedFrame counts as that class."""
+    """The figures of one class, by default the truth's commonest. A TrackedFrame's tracks all count as that class."""
     labels = results if isinstance(results, Labels) else Labels.from_tracks(results)
     return summarise(measure(truth.pair(labels, next(iter(truth.classes), "") if target is None else target)))

@@ -9,7 +9,6 @@ import numpy as np
 
 from oftrack_model.boxes import iou
 from oftrack_model.errors import OFTrackError
-from oftrack_model.evaluation.extra import require
 from oftrack_model.formats import Labels, mot
 from oftrack_model.formats.classes import canonical
 
@@ -23,7 +22,8 @@ _MOT_NUMBERS = {name: number for number, name in enumerate(mot.CLASSES, 1) if nu
 @cache
 def _benchmark(rules: str) -> Any:
     """TrackEval's data set class, without its constructor, which wants the benchmark's folders on disk."""
-    datasets = require("trackeval").datasets
+    from trackeval import datasets
+
     if rules == "kitti":
         dataset = object.__new__(datasets.Kitti2DBox)
         dataset.class_name_to_class_id = {"car": _TARGET, "van": _KITTI_LOOKALIKE}

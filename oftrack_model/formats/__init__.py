@@ -14,6 +14,6 @@ def read_labels(path: Path | str) -> Labels:
     table = Table.read(Path(path))
     if not table.rows:
         return Labels.of([], [], [])
-    names_a_class = table.width > 2 and not is_number(table.rows[0][2])
+    names_a_class = table.width >= kitti.MIN_COLUMNS and not is_number(table.rows[0][2])
     labels = kitti.parse(table) if names_a_class else mot.parse(table)
     return labels.ordered()

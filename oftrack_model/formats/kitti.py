@@ -12,6 +12,7 @@ from oftrack_model.formats.labels import Labels
 from oftrack_model.formats.table import Table, is_number, read_lines
 from oftrack_model.objects import TrackedFrame
 
+MIN_COLUMNS = 10  # up to the 2D box
 # KITTI's evaluation refuses any type but its own, so other classes are written as Misc.
 _TYPES = {"person": "Pedestrian", "bicycle": "Cyclist", "train": "Tram"}
 _TYPES |= {name.lower(): name for name in ("Car", "Van", "Truck", "Cyclist", "Tram")}
@@ -19,10 +20,6 @@ _VISIBILITY = {0: 1.0, 1: 0.65, 2: 0.3}  # fully visible, partly and largely occ
 
 
 def parse(table: Table) -> Labels:
-    if table.width < 10:
-        raise table.error(
-            0, f"a KITTI row has 17 or 18 columns and a MOT row no text in column 3, but this has {table.width}"
-        )
     frames = table.whole_numbers(0, "the frame")
     table.refuse(frames < 0, 0, "KITTI frames count from 0")
     labels = Labels.of(frames, table.whole_numbers(1, "the ID"), table.block(6, 4), format="kitti")

@@ -54,9 +54,10 @@ def parse(table: Table) -> Labels:
         labels.class_names = np.char.lower(table.text(7))
         return labels
     eighth = table.numbers(7)
+    is_class = (eighth >= 1) & (eighth == np.round(eighth))
     if table.width == 10 and (table.block(7, 2) == -1).all():
         labels.class_names = _named(table.text(9), COCO_CLASSES, first=0)
-    elif flags and (eighth >= 1).all() and (table.width < 10 or (table.numbers(9) == -1).all()):
+    elif flags and is_class.all() and (table.width < 10 or (table.numbers(9) == -1).all()):
         labels.class_names = _named(table.text(7), _truth_classes(table.path), first=1)
         if table.width > 8:
             visibility = table.numbers(8)

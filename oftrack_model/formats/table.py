@@ -30,8 +30,6 @@ def _cells(line: str) -> list[str]:
     separator = next((each for each in ";\t," if each in line.strip()), None)
     if separator is None:
         return line.split()
-    if separator != ",":
-        line = line.replace(",", ".")  # where commas do not separate, they are decimal marks
     cells = (
         next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
     )
@@ -56,7 +54,7 @@ class Table:
             cells = [] if line.lstrip().startswith("#") else _cells(line)
             if not cells:
                 continue
-            if not table.rows and 2 * sum(map(is_number, cells)) <= len(cells):
+            if not table.rows and 2 * sum(is_number(cell.replace(",", ".")) for cell in cells) <= len(cells):
                 table.header, titles = [cell.lower() for cell in cells], titles + 1
                 continue
             table.rows.append(cells)
@@ -65,7 +63,16 @@ class Table:
                 raise table.error(-1, f"found {len(cells)} columns, where the first row has {table.width}")
         if titles and not table.rows and (titles > 1 or not table.header[0].startswith("frame")):
             raise OFTrackError(f"{path} is not MOT or KITTI text: it has no rows of numbers")
+        table._settle_decimal_mark()
         return table
+
+    def _settle_decimal_mark(self) -> None:
+        """Where commas do not separate cells they are decimal marks, and a point can then only group thousands."""
+        texts = ["".join(row) for row in self.rows]
+        if any("," in text for text in texts):
+            for row in (row for row, text in enumerate(texts) if "." in text):
+                raise self.error(row, "numbers have both commas and points; save them without thousands separators")
+            self.rows = [[cell.replace(",", ".") for cell in row] for row in self.rows]
 
     @property
     def width(self) -> int:
