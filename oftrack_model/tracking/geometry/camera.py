@@ -1,0 +1,101 @@
+"""A calibrated camera: pixels to rays, with the lens's distortion undone."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from oftrack_model.errors import OFTrackError, unknown
+
+_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+_UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-3)  # OpenCV's own 5 steps leave pixels
+_BORDER_SHARE = 0.01  # of the image's shorter side: a detector's box stops a little short of the border that cuts it
+_MAX_OFF_AXIS_RAD = math.radians(85)
+
+
+def cut_edges(boxes: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(N, 4) whether the left, top, right and bottom edges are the image's rather than the object's."""
+    margin = _BORDER_SHARE * min(width, height)
+    return np.hstack([boxes[:, :2] <= margin, boxes[:, 2:] >= np.array([width, height]) - margin])
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Its frame is the optical one: x right, y down, z forward."""
+
+    width: int  # of the image that the boxes are in
+    height: int
+    matrix: np.ndarray  # (3, 3) intrinsics, for that image
+    distortion: np.ndarray = field(default_factory=lambda: np.zeros(0))  # as in CameraInfo's `d`
+    model: str = "plumb_bob"
+    height_m: float | None = None  # above the ground
+    pitch_rad: float | None = None  # positive looking down
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite(self.matrix).all() and self.matrix[0, 0] > 0 and self.matrix[1, 1] > 0):
+            raise OFTrackError("the camera is not calibrated: its focal length is not a positive number")
+        if self.height_m is not None and not self.height_m > 0:
+            raise OFTrackError(f"the camera's height must be above 0 m, not {self.height_m}")
+        if self.pitch_rad is not None and not abs(self.pitch_rad) < _MAX_OFF_AXIS_RAD:
+            raise OFTrackError(f"the camera's pitch must be within 85 degrees of level, not {self.pitch_rad} rad")
+        if not np.any(self.distortion):
+            return
+        if self.model not in _COEFFICIENTS:
+            raise unknown("distortion model", self.model, _COEFFICIENTS)
+        most = 4 if self.model == "equidistant" else 14
+        if np.any(self.distortion[most:]) or not np.isfinite(self.distortion).all():
+            raise OFTrackError(f"{self.model} distortion takes {_COEFFICIENTS[self.model]} finite coefficients")
+
+    @classmethod
+    def from_info(
+        cls,
+        info: Any,
+        width: int,
+        height: int,
+        rectified: bool = False,
+        height_m: float | None = None,
+        pitch_rad: float | None = None,
+    ) -> "Camera":
+        """From a CameraInfo, for images of `width` x `height`, which may be a region, binned or resized."""
+        matrix = np.array(info.p, float).reshape(3, 4)[:, :3] if rectified else np.array(info.k, float).reshape(3, 3)
+        matrix[:2, 2] -= info.roi.x_offset, info.roi.y_offset
+        matrix[0] *= width / (info.roi.width or info.width or width)
+        matrix[1] *= height / (info.roi.height or info.height or height)
+        if rectified:
+            return cls(width, height, matrix, height_m=height_m, pitch_rad=pitch_rad)
+        return cls(width, height, matrix, np.array(info.d, float), info.distortion_model, height_m, pitch_rad)
+
+    @property
+    def to_level(self) -> np.ndarray:
+        """(3, 3) rotation from the optical frame to one whose z is horizontal; with no pitch given, the identity."""
+        cos, sin = math.cos(self.pitch_rad or 0.0), math.sin(self.pitch_rad or 0.0)
+        return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """(N, 2) pixels -> (N, 3) rays with z = 1; NaN where the lens's model has no answer."""
+        bent = (pixels - self.matrix[:2, 2]) / np.diag(self.matrix)[:2]
+        if not len(pixels) or not (self.model == "equidistant" or np.any(self.distortion)):
+            return np.column_stack([bent, np.ones(len(bent))])
+        points, coefficients = np.ascontiguousarray(pixels, float)[:, None], np.append(self.distortion, np.zeros(14))
+        if self.model == "equidistant":
+            flat = cv2.fisheye.undistortPoints(points, self.matrix, coefficients[:4])
+            back = cv2.fisheye.distortPoints(flat, self.matrix, coefficients[:4])
+            rays = np.column_stack([flat[:, 0], np.ones(len(flat))])
+        else:
+            undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # one function from OpenCV 5
+            flat = undistort(points, self.matrix, coefficients[:14], R=None, P=None, criteria=_UNTIL_CONVERGED)
+            rays = np.column_stack([flat[:, 0], np.ones(len(flat))])
+            back = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), self.matrix, coefficients[:14])[0]
+        missed = np.abs(back[:, 0] - pixels).max(axis=1) > 1
+        rays[missed | (np.hypot(rays[:, 0], rays[:, 1]) > math.tan(_MAX_OFF_AXIS_RAD))] = np.nan
+        return rays
+
+    def level_boxes(self, boxes: np.ndarray) -> np.ndarray:
+        """(N, 4) boxes as an ideal, level camera of focal length 1 would see the middles of their edges."""
+        x1, y1, x2, y2 = boxes.T
+        x, y = (x1 + x2) / 2, (y1 + y2) / 2
+        rays = self.rays(np.stack([x1, y, x, y1, x2, y, x, y2], axis=1).reshape(-1, 2)) @ self.to_level.T
+        rays = rays.reshape(-1, 4, 3)
+        return rays[:, range(4), [0, 1, 0, 1]] / np.where(rays[..., 2] > 0.05, rays[..., 2], np.nan)
