@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from oftrack_model.settings.options import Options, option
 
-BACKENDS = ("auto", "tensorrt", "cuda", "openvino", "onnxruntime")
+BACKENDS = ("auto", "tensorrt", "cuda", "openvino", "onnxruntime")  # after auto, from the fastest
+PRECISIONS = ("fp32", "fp16", "int8")
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,17 @@ class ModelSettings(Options):
     detections: str = option("", "a MOT detections file to use in place of the detector")
     classes: tuple[str, ...] = option((), "the class names to track; all of the detector's when empty", live=True)
     features: str = option(
-        "standalone", "what the flow head reads: its own encoder, or the YOLOX backbone", choices=("standalone", "shared")
+        "standalone",
+        "what the flow head reads: its own encoder, or the YOLOX backbone",
+        choices=("standalone", "shared"),
     )
     weights: str = option("", "a folder of flow weights from `oftrack train`; the shipped ones when empty")
     iterations: int = option(0, "refinement steps of the flow head; 0 takes the weights' own number", 0, 12)
     reid_model: str = option("", "an ONNX re-identification model to use in place of the built-in embedding")
     input_pixels: int = option(480_000, "the area that each frame is resized to for the networks", 16_384, 4_200_000)
     min_score: float = option(0.1, "detections below this score are ignored", 0.01, 1.0, live=True)
+    nms_iou: float = option(0.5, "of two detections of a class that overlap by more, the weaker is dropped", 0.1, 1.0)
     backend: str = option("auto", "what runs the networks", choices=BACKENDS)
+    precision: str = option("fp32", "the arithmetic of the convolutions", choices=PRECISIONS)
+    calibration: str = option("", "for int8: the calibration.json that `oftrack export --calibrate` wrote")
     threads: int = option(0, "CPU threads for the networks; 0 uses the cores available", 0, 256)

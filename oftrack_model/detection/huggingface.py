@@ -1,0 +1,74 @@
+"""Any Hugging Face object detector, run by PyTorch."""
+
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from oftrack_model.detection.letterbox import Letterbox
+from oftrack_model.detection.suppression import suppress
+from oftrack_model.detection.view import Finder, View
+from oftrack_model.errors import OFTrackError
+from oftrack_model.objects import Detections
+
+log = logging.getLogger(__name__)
+
+
+class HuggingFaceDetector:
+    def __init__(self, model: str, nms_iou: float, threads: int, on_gpu: bool) -> None:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # or loading a checkpoint can start a job on the hub
+        try:
+            import torch
+            import transformers
+        except ImportError as error:
+            raise OFTrackError(
+                f"the detector hf:{model} needs {error.name}: install the extra 'huggingface'"
+            ) from error
+        transformers.logging.set_verbosity_error()
+        try:
+            self._processor, self._model = _load(transformers, model)
+        except (OSError, ValueError, ImportError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise OFTrackError(f"cannot load hf:{model} ({cause}); a saved copy works too, as hf:FOLDER") from error
+        if threads:
+            torch.set_num_threads(threads)
+        self._model.to("cuda" if on_gpu and torch.cuda.is_available() else "cpu").eval()
+        self.name, self._nms_iou, self._lock = f"hf:{model}", nms_iou, threading.Lock()
+        labels = self._model.config.id2label
+        self.class_names = tuple(labels.get(index, "N/A") for index in range(max(labels) + 1))
+
+    def start(self, views: Sequence[View]) -> list[Finder]:
+        return [partial(self._find, view.letterbox, view.image) for view in views]
+
+    def _find(self, letterbox: Letterbox, image: Any, class_ids: tuple[int, ...], min_score: float) -> Detections:
+        import torch
+
+        # A model that states an edge length, not a fixed size, takes any size: it gets ours, as YOLOX does.
+        any_size = self._processor.size.get("shortest_edge") is not None
+        rgb = cv2.cvtColor(letterbox.resized(image) if any_size else image, cv2.COLOR_BGR2RGB)
+        options = {"do_resize": not any_size, "input_data_format": "channels_last", "return_tensors": "pt"}
+        with self._lock, torch.inference_mode():
+            outputs = self._model(**self._processor(images=rgb, **options).to(self._model.device))
+            (answer,) = self._processor.post_process_object_detection(outputs, min_score, [letterbox.source])
+        found = Detections(*(answer[name].cpu().numpy() for name in ("boxes", "scores", "labels")))
+        return suppress(found[np.isin(found.class_ids, class_ids)], self._nms_iou)
+
+
+def _load(transformers: Any, model: str) -> tuple[Any, Any]:
+    """From this machine if it is there, so that only the first start touches the network."""
+    kinds = (transformers.AutoImageProcessor, transformers.AutoModelForObjectDetection)
+    try:
+        processor, network = (kind.from_pretrained(model, local_files_only=True) for kind in kinds)
+    except OSError:
+        if Path(model).exists():
+            raise
+        log.warning("downloading %s from the Hugging Face hub", model)
+        processor, network = (kind.from_pretrained(model) for kind in kinds)
+    return processor, network

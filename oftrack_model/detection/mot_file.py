@@ -1,0 +1,45 @@
+"""Detections read from a MOT or KITTI text file."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from oftrack_model.detection.view import Finder, View
+from oftrack_model.formats import read_labels
+from oftrack_model.formats.classes import COCO_CLASSES, canonical
+from oftrack_model.objects import Detections
+
+log = logging.getLogger(__name__)
+
+
+class FileDetector:
+    def __init__(self, path: Path, classes: Sequence[str]) -> None:
+        """Rows that name no class are people, as in the MOT benchmarks, or else the first of `classes`."""
+        labels, wanted = read_labels(path), [canonical(name) for name in classes]
+        self.name, self._labels = str(path), labels[~labels.ignored]
+        unnamed = "person" if "person" in wanted or not wanted else wanted[0]
+        spellings, rows = np.unique(self._labels.class_names, return_inverse=True)
+        names = [canonical(str(name)) or unnamed for name in spellings]
+        self.class_names = tuple(dict.fromkeys([*COCO_CLASSES, *(names or wanted)]))
+        class_ids = np.array([self.class_names.index(name) for name in names], np.int64)[rows]
+        self._found = Detections(self._labels.boxes, _as_probabilities(self._labels.scores, path), class_ids)
+
+    def start(self, views: Sequence[View]) -> list[Finder]:
+        return [partial(_select, self._found[rows]) for rows in self._labels.spans([view.index for view in views])]
+
+
+def _select(found: Detections, class_ids: tuple[int, ...], min_score: float) -> Detections:
+    return found[(found.scores >= min_score) & np.isin(found.class_ids, class_ids)]
+
+
+def _as_probabilities(scores: np.ndarray, path: Path) -> np.ndarray:
+    """The older MOT detectors give margins, which have no bounds."""
+    if not ((scores < 0) | (scores > 1)).any():
+        return scores
+    if (scores == -1).all():  # MOT's mark for an unused column
+        return np.ones_like(scores)
+    log.info("the scores in %s are not from 0 to 1, so they are passed through a sigmoid", path)
+    return (np.tanh(scores / 2) + 1) / 2

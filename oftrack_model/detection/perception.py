@@ -1,0 +1,173 @@
+"""Everything that a tracker asks of the networks, on whichever backend runs them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from oftrack_model.detection import sources
+from oftrack_model.detection.features import FeatureNetwork
+from oftrack_model.detection.flow import DESCRIBED, FlowNetwork
+from oftrack_model.detection.huggingface import HuggingFaceDetector
+from oftrack_model.detection.letterbox import Letterbox
+from oftrack_model.detection.mot_file import FileDetector
+from oftrack_model.detection.reid import ReidNetwork
+from oftrack_model.detection.shared_backbone import same_backbone
+from oftrack_model.detection.suppression import inside
+from oftrack_model.detection.view import Detector, View
+from oftrack_model.detection.yolox import YoloxDetector
+from oftrack_model.detection.yolox_graph import YoloxGraph
+from oftrack_model.errors import OFTrackError, unknown
+from oftrack_model.formats.classes import COCO_CLASSES, canonical
+from oftrack_model.manifest import Manifest
+from oftrack_model.objects import Detections
+from oftrack_model.runtime.backends import start_backend
+from oftrack_model.runtime.buckets import GPU_BATCHES
+from oftrack_model.runtime.engine import Backend
+from oftrack_model.runtime.flow_io import FlowEstimate, FlowRequest
+from oftrack_model.runtime.precision import read_calibration, to_half, to_int8
+from oftrack_model.runtime.timings import Timings
+from oftrack_model.settings import Settings
+
+
+class Perception:
+    """The detector and the flow networks. It keeps nothing about a stream, so trackers and threads can share it."""
+
+    def __init__(self, settings: Settings, backend: Backend | None = None) -> None:
+        self.settings, self.timings = settings, Timings()
+        folder = sources.weights_folder(settings)
+        manifest = Manifest.read(folder)
+        if settings.features == "shared" and manifest.features != "shared":
+            raise OFTrackError(f"features is shared, but the weights in {folder} are standalone")
+        if settings.precision == "int8" and not settings.calibration:
+            raise OFTrackError("int8 needs the setting calibration: `oftrack export --calibrate FOOTAGE` writes it")
+        self._ranges = read_calibration(Path(settings.calibration).expanduser()) if settings.precision == "int8" else {}
+        self.backend = backend or start_backend(settings.backend, settings.threads)
+        self._shared = manifest.features == "shared"
+        self.detector, backbone = self._load_detector(manifest, folder)
+        self.class_names = self.detector.class_names if self.detector else settings.classes or COCO_CLASSES
+        self._wanted = tuple(sorted(set(self.class_ids(settings.classes or ()).tolist())))
+        if isinstance(self.detector, YoloxDetector) and self._wanted:
+            self.detector.specialise(self._wanted)
+        self.encoder = FeatureNetwork(folder, manifest.feature_channels, self.backend, self._precision, backbone)
+        self.flow = FlowNetwork(folder, manifest, settings.iterations, settings.section, self.backend)
+        self.reid = ReidNetwork(Path(settings.reid_model).expanduser(), self.backend) if settings.reid_model else None
+        self.backend_name, self.has_detector = self.backend.name, self.detector is not None
+        self.detector_name = self.detector.name if self.detector else "external"
+        self.query_size, self.token_size = manifest.query_size, manifest.network.width
+        self.embedding_size = self.reid.size if self.reid else manifest.network.embedding_size
+
+    def class_ids(self, names: Iterable[str]) -> np.ndarray:
+        """The ids of class names, in any letter case."""
+        known = [canonical(name) for name in self.class_names]
+        names = list(names)
+        for name in names:
+            if canonical(name) not in known:
+                raise unknown("class", name, self.class_names)
+        return np.array([known.index(canonical(name)) for name in names], np.int64)
+
+    def look(
+        self, images_bgr: Sequence[np.ndarray], indices: Sequence[int], detect: Sequence[bool], features: bool = True
+    ) -> list[View]:
+        """Take in frames. `detect` and `features` say what will be wanted, so that the work can begin at once."""
+        with self.timings.measure("prepare"):
+            views = [self._view(image, index) for image, index in zip(images_bgr, indices, strict=True)]
+        for _, run in groupby(zip(views, detect, strict=True), lambda pair: pair[0].letterbox):
+            pairs = list(run)
+            if self._shared and features:
+                self._encode([view for view, _ in pairs])
+            self._start_detector([view for view, wanted in pairs if wanted])
+            if features:
+                self._encode([view for view, _ in pairs])
+        return views
+
+    def follow(self, views: Sequence[View], request: FlowRequest) -> FlowEstimate:
+        """Where the objects are in each of `views`, which are of one size. Boxes are in source pixels."""
+        self._encode(views if len(request) else ())
+        with self.timings.measure("flow head"):
+            return self.flow.follow(views, request)
+
+    def describe(self, view: View, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The queries (N, Q) and unit embeddings (N, E) of (N, 4) boxes in source pixels."""
+        self._encode([view] if len(boxes) else ())
+        with self.timings.measure("describe"):
+            queries, embeddings = self.flow.describe(view, boxes)
+            if self.reid and view.image is not None:
+                embeddings = self.reid.embed(view.image, boxes)
+            return queries, embeddings
+
+    def warm_up(self, height: int, width: int) -> None:
+        """Compile all that a stream of this size can need, so that no frame waits for it."""
+        settings, image = self.settings, np.zeros((height, width, 3), np.uint8)
+        streaming = settings.mode == "stream"
+        for count in GPU_BATCHES if self.backend.on_device and not streaming else (1,):
+            view = self.look([image] * count, [0] * count, [True] * count)[0]
+        if self.detector:
+            view.detections()
+        for count in DESCRIBED:
+            self.flow.describers(view.letterbox.canvas, count)
+        self.describe(view, np.array([[0, 0, width, height]], np.float32))
+        lengths = (1, settings.section - 1) if streaming else (settings.section, 1)
+        for count in self.flow.object_buckets if settings.flow else ():
+            self.flow.heads(view.letterbox.canvas, count, *lengths)
+
+    def _load_detector(self, manifest: Manifest, folder: Path) -> tuple[Detector | None, YoloxGraph | None]:
+        """The detector, and the backbone that shared features come from."""
+        settings, name = self.settings, sources.detector_name(self.settings)
+        is_yolox = name != "external" and not name.startswith("hf:")
+        if self._shared and not is_yolox:
+            raise OFTrackError(f"shared features come from a YOLOX detector; use features=standalone with {name}")
+        yolox = YoloxGraph(sources.yolox_file(name)) if is_yolox and (self._shared or not settings.detections) else None
+        if yolox and self._shared and not same_backbone(manifest.backbone or (), yolox.fingerprint()):
+            raise OFTrackError(
+                f"the shared weights in {folder} were trained on another backbone than {name}; "
+                "use features=standalone, or train weights for it with `oftrack train`"
+            )
+        detector: Detector | None = None
+        if settings.detections:
+            detector = FileDetector(Path(settings.detections).expanduser(), settings.classes)
+        elif yolox:
+            detector = YoloxDetector(name, yolox, self.backend, self._precision, settings.nms_iou, self._shared)
+        elif name != "external":
+            detector = HuggingFaceDetector(name[3:], settings.nms_iou, settings.threads, self.backend.on_device)
+        return detector, yolox if self._shared else None
+
+    def _precision(self, graph: onnx.ModelProto) -> onnx.ModelProto:
+        if self.settings.precision == "int8":
+            return to_int8(graph, self._ranges)
+        return to_half(graph) if self.settings.precision == "fp16" else graph
+
+    def _view(self, image: np.ndarray, index: int) -> View:
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
+            given = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+            raise OFTrackError(f"an image must be a uint8 BGR array of shape (height, width, 3), not {given}")
+        letterbox = Letterbox.fit(image.shape[0], image.shape[1], self.settings.input_pixels)
+        frame = self.backend.upload((image if self.backend.on_device else letterbox.apply(image))[None])
+        kept = image.copy() if self.reid or isinstance(self.detector, HuggingFaceDetector) else None
+        return View(index, letterbox, self._detections, {"frames": frame}, kept)
+
+    def _encode(self, views: Sequence[View]) -> None:
+        if any("features" not in view.tensors for view in views):
+            with self.timings.measure("encoder"):
+                self.encoder.encode(views)
+
+    def _start_detector(self, views: Sequence[View]) -> None:
+        if self.detector and views:
+            self._encode(views if self._shared else ())
+            with self.timings.measure("detector start"):
+                for view, finder in zip(views, self.detector.start(views)):
+                    view.finder = finder
+
+    def _detections(self, view: View, class_ids: Sequence[int] | None, min_score: float | None) -> Detections:
+        wanted = self._wanted if class_ids is None else tuple(sorted({int(each) for each in class_ids}))
+        key = wanted or tuple(range(len(self.class_names))), self.settings.min_score if min_score is None else min_score
+        if key not in view.found:
+            if view.finder is None:
+                self._start_detector([view])
+            if view.finder is None:
+                return Detections.empty()
+            with self.timings.measure("detector"):
+                view.found[key] = inside(view.finder(*key), *view.letterbox.source)
+        return view.found[key]

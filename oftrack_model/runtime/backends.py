@@ -1,0 +1,37 @@
+"""Starting a backend by name, or choosing one."""
+
+import logging
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.engine import Backend
+from oftrack_model.settings.models import BACKENDS
+
+log = logging.getLogger(__name__)
+
+
+def start_backend(name: str, threads: int = 0) -> Backend:
+    """The named backend, or for "auto" the fastest that starts."""
+    if name != "auto":
+        return _start(name, threads)
+    passed_over = []
+    for candidate in BACKENDS[1:]:
+        try:
+            backend = _start(candidate, threads)
+        except OFTrackError as error:
+            passed_over.append(f"not {candidate}: {error}")
+        else:
+            log.info("backend %s, the fastest that starts here%s", candidate, "".join(f"; {x}" for x in passed_over))
+            return backend
+    raise OFTrackError(f"no backend starts; {'; '.join(passed_over)}")
+
+
+def _start(name: str, threads: int) -> Backend:
+    if name in ("tensorrt", "cuda"):
+        raise OFTrackError("no NVIDIA GPU")
+    if name == "openvino":
+        from oftrack_model.runtime.openvino_backend import OpenVinoBackend
+
+        return OpenVinoBackend(threads)
+    from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
+
+    return OnnxRuntimeBackend(threads)

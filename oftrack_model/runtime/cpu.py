@@ -1,0 +1,54 @@
+"""What the CPU backends share."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+
+from oftrack_model.runtime.engine import Array, Engine, Pending
+
+Function = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
+
+
+class CpuBackend(ABC):
+    name: str
+    on_device = False
+
+    def __init__(self, threads: int = 0) -> None:
+        self.threads = threads
+        self._worker = ThreadPoolExecutor(1, "oftrack-detector")
+
+    @abstractmethod
+    def load(self, graph: onnx.ModelProto) -> Function:
+        """The graph as a thread-safe function."""
+
+    def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
+        alongside = background and (self.threads or usable_cores()) > 1
+        return CpuEngine(self.load(graph), self._worker if alongside else None)
+
+    def upload(self, array: np.ndarray) -> Array:
+        return array
+
+
+class CpuEngine:
+    def __init__(self, function: Function, worker: ThreadPoolExecutor | None) -> None:
+        self._function, self._worker = function, worker
+
+    def run(self, inputs: Mapping[str, Array | list[Array]]) -> Mapping[str, Array]:
+        arrays = {name: _joined(value) for name, value in inputs.items()}
+        if self._worker is None:
+            return self._function(arrays)
+        return Pending(self._worker.submit(self._function, arrays).result)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _joined(value: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    if isinstance(value, list):
+        value = value[0] if len(value) == 1 else np.concatenate(value)
+    return np.ascontiguousarray(value)

@@ -1,0 +1,48 @@
+"""The interface that every backend gives: compile an ONNX graph of fixed shapes, then run it."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import onnx
+
+# A NumPy array or, from a GPU backend, a handle to device memory. Both have `shape` and slice along the first axis.
+Array = Any
+
+
+class Engine(Protocol):
+    def run(self, inputs: Mapping[str, Array | list[Array]]) -> Mapping[str, Array]:
+        """The graph's outputs, which later runs leave alone. Reading one waits for it. Any thread may call this.
+
+        A list stands for its items joined along the first axis.
+        """
+
+
+class Backend(Protocol):
+    name: str
+    on_device: bool  # a GPU: it pays to batch, and to resize and select candidates inside the graph
+
+    def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
+        """The inputs and outputs in `resident` live in the backend's memory; the others are NumPy arrays.
+
+        A `background` engine works alongside the caller and the other engines.
+        """
+
+    def upload(self, array: np.ndarray) -> Array:
+        """`array` in the backend's memory, which on a CPU is `array` itself."""
+
+
+class Pending(Mapping[str, Array]):
+    """Outputs that are still being computed."""
+
+    def __init__(self, wait: Callable[[], Mapping[str, Array]]) -> None:
+        self._wait = wait
+
+    def __getitem__(self, name: str) -> Array:
+        return self._wait()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._wait())
+
+    def __len__(self) -> int:
+        return len(self._wait())

@@ -1,0 +1,74 @@
+"""OpenVINO on the CPU."""
+
+import io
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+import onnx
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.cache import cached
+from oftrack_model.runtime.cpu import CpuBackend, Function
+
+_CONVERTER = "openvino.tools.ovc"
+
+
+def import_openvino() -> Any:
+    """The package without its model converter, whose import reports usage to Intel and writes an ID file."""
+    hidden = _CONVERTER not in sys.modules
+    if hidden:
+        sys.modules[_CONVERTER] = None  # type: ignore[assignment]  # an ImportError, which OpenVINO allows for
+    try:
+        import openvino
+    except ImportError as error:
+        raise OFTrackError("OpenVINO is not installed: pip install 'oftrack[openvino]'") from error
+    finally:
+        if hidden:
+            del sys.modules[_CONVERTER]
+    return openvino
+
+
+class OpenVinoBackend(CpuBackend):
+    name = "openvino"
+
+    def __init__(self, threads: int = 0) -> None:
+        super().__init__(threads)
+        self._openvino = import_openvino()
+        self._core = self._openvino.Core()
+        self._config = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",  # its own default is bf16 or fp16 on CPUs that have them
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
+        }
+        processor = [self._core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        self._identity = f"{self._openvino.get_version()} {processor} {self._config}"
+
+    def load(self, graph: onnx.ModelProto) -> Function:
+        content = graph.SerializeToString()
+
+        def build() -> tuple[Any, bytes]:
+            compiled = self._core.compile_model(self._core.read_model(content), "CPU", self._config)
+            blob = io.BytesIO()
+            compiled.export_model(blob)
+            return compiled, blob.getvalue()
+
+        def restore(blob: bytes) -> Any:
+            return self._core.import_model(io.BytesIO(blob), "CPU", self._config)
+
+        compiled = cached(f"{self.name}-{graph.graph.name}", self._identity.encode() + content, build, restore)
+        request, lock = compiled.create_infer_request(), threading.Lock()
+        # Shapes are fixed, so these views of the request's own memory stay valid; they skip its slow Python dispatch.
+        sources = {name: request.get_tensor(port).data for port in compiled.inputs for name in port.get_names()}
+        results = {each.name: request.get_output_tensor(at) for at, each in enumerate(graph.graph.output)}
+
+        def run(inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            with lock:
+                for name, array in inputs.items():
+                    sources[name][...] = array
+                request.infer(share_outputs=True)
+                return {name: tensor.data.copy() for name, tensor in results.items()}
+
+        return run

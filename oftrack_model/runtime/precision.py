@@ -1,0 +1,117 @@
+"""Precision is part of the graph, as casts or Q/DQ pairs, so that every backend runs the same arithmetic."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.files import atomic
+from oftrack_model.runtime.graphs import attributes, needed
+
+CALIBRATION_FORMAT = 1
+# Maps stay in half precision through these. Anything else, such as the reshape before boxes are decoded, ends it.
+_KEEPS_HALF = {"Add", "Concat", "MaxPool", "Mul", "Relu", "Resize", "Sigmoid"}
+
+
+def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Run the convolutions, and the steps between them, in fp16. Inputs, outputs and coordinates stay in fp32."""
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    half: set[str] = set()
+    converted: dict[str, str] = {}
+    nodes = []
+
+    def other_precision(name: str) -> str:
+        if name not in converted:
+            converted[name] = f"{name}.{'fp32' if name in half else 'fp16'}"
+            if name in weights:
+                values = numpy_helper.to_array(weights[name]).astype(np.float16)
+                model.graph.initializer.append(numpy_helper.from_array(values, converted[name]))
+            else:
+                kind = TensorProto.FLOAT if name in half else TensorProto.FLOAT16
+                nodes.append(helper.make_node("Cast", [name], [converted[name]], to=kind))
+        return converted[name]
+
+    for node in model.graph.node:
+        in_half = node.op_type == "Conv" or (node.op_type in _KEEPS_HALF and not half.isdisjoint(node.input))
+        for at, name in enumerate(node.input[:1] if node.op_type == "Resize" else node.input):
+            if name and (name in half) != in_half:
+                node.input[at] = other_precision(name)
+        if in_half:
+            half.update(node.output)
+        nodes.append(node)
+    return _with_nodes(model, nodes)
+
+
+def quantisable(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, np.ndarray, str]]:
+    """The convolutions that go to INT8, each with its weights and a key that is the same at every input size.
+
+    The stem, depthwise layers and the predictions lose much accuracy in INT8 and gain little speed.
+    """
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    activated = {node.input[0] for node in model.graph.node if node.op_type == "Mul"}  # by SiLU, unlike a prediction
+    for node in model.graph.node:
+        if node.op_type == "Conv" and node.input[1] in weights and node.output[0] in activated:
+            values = numpy_helper.to_array(weights[node.input[1]])
+            if attributes(node).get("group", 1) == 1 and values.shape[1] >= 32:
+                yield node, values, hashlib.sha256(values.tobytes()).hexdigest()[:16]
+
+
+def to_int8(model: onnx.ModelProto, ranges: Mapping[str, float]) -> onnx.ModelProto:
+    """Put Q/DQ pairs before the convolutions: symmetric, as TensorRT requires, and by output channel for weights."""
+    pairs: dict[str, list[onnx.NodeProto]] = {}
+
+    def through_int8(name: str, limit: np.ndarray, **axis: Any) -> str:
+        if name not in pairs:
+            scale = np.asarray(np.maximum(limit, 1e-6) / 127, np.float32)
+            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+            model.graph.initializer.append(numpy_helper.from_array(np.zeros(scale.shape, np.int8), f"{name}.zero"))
+            steps = [f"{name}.scale", f"{name}.zero"]
+            pairs[name] = [
+                helper.make_node("QuantizeLinear", [name, *steps], [f"{name}.int8"], **axis),
+                helper.make_node("DequantizeLinear", [f"{name}.int8", *steps], [f"{name}.rounded"], **axis),
+            ]
+        return f"{name}.rounded"
+
+    for node, values, key in list(quantisable(model)):
+        if key not in ranges:
+            raise OFTrackError("the calibration is for another detector; run `oftrack export --calibrate` again")
+        node.input[0] = through_int8(node.input[0], np.array(ranges[key]))
+        node.input[1] = through_int8(node.input[1], np.abs(values).max(axis=(1, 2, 3)), axis=0)
+    nodes = []
+    for node in model.graph.node:
+        for name in node.input:
+            nodes += pairs.pop(name.removesuffix(".rounded"), []) if name.endswith(".rounded") else []
+        nodes.append(node)
+    return _with_nodes(model, nodes)
+
+
+def read_calibration(path: Path) -> dict[str, float]:
+    """The largest value to represent at the input of each layer."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] == CALIBRATION_FORMAT:
+            return {key: float(value) for key, value in stored["ranges"].items()}
+    except OSError as error:
+        raise OFTrackError(f"cannot read the calibration {path}: {error.strerror}") from error
+    except (ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise OFTrackError(f"{path} is not a calibration from this version of `oftrack export --calibrate`")
+
+
+def write_calibration(path: Path, ranges: Mapping[str, float]) -> None:
+    with atomic(path) as draft:
+        draft.write_text(json.dumps({"format": CALIBRATION_FORMAT, "ranges": ranges}, indent=1))
+
+
+def _with_nodes(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> onnx.ModelProto:
+    old = model.graph
+    nodes = needed(nodes, [output.name for output in old.output])
+    used = {name for node in nodes for name in node.input}
+    graph = helper.make_graph(nodes, old.name, old.input, old.output, [t for t in old.initializer if t.name in used])
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
