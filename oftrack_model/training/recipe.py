@@ -1,0 +1,58 @@
+"""Everything that decides a training run. The defaults are the paper's, where it states them."""
+
+from dataclasses import dataclass
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.settings.network import NetworkSettings
+from oftrack_model.settings.options import option
+
+
+@dataclass(frozen=True)
+class Recipe(NetworkSettings):
+    features: str = option("standalone", "what the head reads", choices=("standalone", "shared"))
+    detector: str = option("yolox-nano", "the YOLOX whose backbone is shared: a name, or an .onnx or .pth file")
+    init: str = option("", "a weights folder or .safetensors file to start from")
+    seed: int = option(0, "seeds the weights and every sample", 0, 2**31 - 1)
+
+    steps: int = option(10_000, "optimiser steps", 1)
+    batch: int = option(16, "clips in a step", 1, 1024)
+    learning_rate: float = option(1e-4, "AdamW's peak learning rate", 0.0, 1.0)
+    weight_decay: float = option(0.02, "AdamW's weight decay", 0.0, 1.0)
+    warmup_share: float = option(0.0625, "share of the steps over which the learning rate rises", 0.0, 1.0)
+    warmup_factor: float = option(0.1, "the first learning rate, as a share of the peak", 0.0, 1.0)
+    final_factor: float = option(0.1, "the last learning rate, as a share of the peak", 0.0, 1.0)
+
+    input_pixels: int = option(480_000, "the area that frames are resized to before cropping", 4096, 4_200_000)
+    crop_height: int = option(320, "height of a clip, a multiple of 32", 64, 4096)
+    crop_width: int = option(512, "width of a clip, a multiple of 32", 64, 4096)
+    frames: int = option(8, "frames in a clip: the paper's T", 2, 32)
+    objects: int = option(16, "objects followed in a clip", 2, 512)
+    max_interval: int = option(3, "a clip's frames are 1 to this many frames apart", 1, 1000)
+    max_interval_s: float = option(0.0, "if not 0, they are up to this many seconds apart instead", 0.0, 10.0)
+    max_zoom: float = option(1.5, "clips are enlarged or shrunk by up to this factor", 1.0, 4.0)
+    shake_px: float = option(0.0, "typical synthetic camera motion from one frame to the next", 0.0, 100.0)
+    occluders: int = option(0, "moving patches pasted over a clip; they are followed too", 0, 8)
+    still_share: float = option(0.0, "share of clips made by moving one frame, with random boxes", 0.0, 1.0)
+
+    masked: int = option(6, "frames of a section that bidirectional pre-training masks", 1, 31)
+    forward_share: float = option(0.0, "share of objects given only their first frame, as in tracking", 0.0, 1.0)
+    anchored_share: float = option(0.0, "share given only one frame, anywhere, as a new object is", 0.0, 1.0)
+    prior_share: float = option(0.0, "share of objects that start from a rough velocity", 0.0, 1.0)
+    gamma: float = option(0.8, "weight of each iteration's loss relative to the next one's", 0.0, 1.0)
+    relative_loss: bool = option(False, "measure errors in box sizes, with large ones damped, and not in pixels")
+    curvature: float = option(0.5, "first weight of the curvature constraint; 0 turns it off", 0.0, 10.0)
+    stream_weight: float = option(1.0, "weight of the stream-mode loss", 0.0, 100.0)
+    confidence_weight: float = option(1.0, "weight of the confidence loss", 0.0, 100.0)
+    correlation_weight: float = option(0.0, "weight of the cross-entropy over the correlation volume", 0.0, 100.0)
+    embedding_weight: float = option(1.0, "weight of the re-identification loss", 0.0, 100.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.crop_height % 32 or self.crop_width % 32:
+            raise OFTrackError(f"the crop must be a multiple of 32 each way, not {self.crop_width}x{self.crop_height}")
+        if self.occluders >= self.objects:
+            raise OFTrackError(f"objects ({self.objects}) must be more than occluders ({self.occluders})")
+
+    @property
+    def network(self) -> NetworkSettings:
+        return NetworkSettings(**{name: getattr(self, name) for name in NetworkSettings.options()})
