@@ -1,7 +1,10 @@
 """What the commands say on the terminal."""
 
 import logging
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from oftrack_model.errors import OFTrackError
 
@@ -10,6 +13,7 @@ EXTRAS = {
     "distributed": "dask",
     "jinja2": "eval",
     "matplotlib": "eval",
+    "mcap": "bags",
     "openvino": "openvino",
     "optuna": "eval",
     "rosbags": "bags",
@@ -17,23 +21,47 @@ EXTRAS = {
     "torch": "train",
     "trackeval": "eval",
     "transformers": "huggingface",
+    "zstandard": "bags",
 }
 
 
 class _Handler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()  # an input that is read twice would warn twice
+
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)  # above a progress bar, not through it
+        text = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            if text in self._warned:
+                return
+            self._warned.add(text)
+            text = f"warning: {text}"
+        tqdm.write(text, file=sys.stderr)  # above a progress bar, not through it
 
 
-def start_logging() -> None:
+@contextmanager
+def show_log() -> Iterator[None]:
     """Show the package's notices and warnings on standard error."""
-    logger = logging.getLogger("oftrack_model")
-    if not logger.handlers:
-        logger.addHandler(_Handler())
-        logger.setLevel(logging.INFO)
+    logger, handler = logging.getLogger("oftrack_model"), _Handler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def stop_cleanly() -> Iterator[None]:
+    """Unwind on `kill` as on Ctrl-C, so that unfinished files are removed."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def explain(error: BaseException) -> str:

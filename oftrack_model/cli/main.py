@@ -6,10 +6,9 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from types import FrameType
 from typing import NoReturn
 
-from oftrack_model.cli.console import explain, start_logging
+from oftrack_model.cli.console import explain, show_log, stop_cleanly
 from oftrack_model.errors import OFTrackError, unknown
 
 COMMANDS = {
@@ -51,21 +50,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     # OpenCV and FFmpeg print their own complaints about a bad file, which the error below already names.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    start_logging()
-    handler = signal.signal(signal.SIGTERM, _stop)
     try:
         command = import_module(f"oftrack_model.cli.{name}")
         parser = Parser(prog=f"oftrack {name}", description=COMMANDS[name], allow_abbrev=False)
         command.configure(parser)
-        return command.run(parser.parse_strictly(words[1:])) or 0
+        with show_log(), stop_cleanly():
+            return command.run(parser.parse_strictly(words[1:])) or 0
     except (OFTrackError, OSError, ModuleNotFoundError) as error:
         print(f"oftrack {name}: error: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"oftrack {name}: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
-    finally:
-        signal.signal(signal.SIGTERM, handler)
 
 
 def _overview(words: list[str]) -> int:
@@ -83,8 +79,3 @@ def _overview(words: list[str]) -> int:
         return 0
     parser.print_help(sys.stderr)
     return 2
-
-
-def _stop(number: int, _: FrameType | None) -> NoReturn:
-    """Unwind on `kill` as on Ctrl-C, so that unfinished files are removed."""
-    raise SystemExit(128 + number)

@@ -10,7 +10,7 @@ from oftrack_model.io.folders import IMAGE_SUFFIXES, FolderSource, images_in, nu
 from oftrack_model.io.frames import DEFAULT_FPS, Frame, Source
 from oftrack_model.io.videos import VIDEO_SUFFIXES, VideoSource
 
-__all__ = ["Frame", "Source", "find_sequences", "is_bag", "name_of", "open_source"]
+__all__ = ["Frame", "Source", "find_sequences", "is_bag", "name_of", "open_source", "refuse_to_overwrite"]
 
 KITTI_FPS = 10.0
 _KITTI_CAMERAS = ("image_00", "image_01", "image_02", "image_03")
@@ -65,6 +65,19 @@ def name_of(path: Path) -> str:
     if path.name == "data" and path.parent.name in _KITTI_CAMERAS:  # a raw drive
         return path.parents[1].name
     return (_mot_sequence(path) or path).name
+
+
+def refuse_to_overwrite(source: Source, target: Path) -> None:
+    """Raise if writing `target` would replace the source, its labels or a part of it."""
+    own = [source.path, source.labels, source.calibration]
+    if isinstance(source, FolderSource):
+        own += [file for file in source.files.values() if file.name == target.name]
+    elif is_bag(source.path) and source.path.is_dir():
+        own += source.path.iterdir()
+    elif is_bag(source.path) and (source.path.parent / "metadata.yaml").exists():
+        own.append(source.path.parent)
+    if target.exists() and any(path and path.exists() and path.samefile(target) for path in own):
+        raise OFTrackError(f"cannot write {target}: it belongs to the input")
 
 
 def _absolute(path: Path) -> Path:

@@ -13,6 +13,7 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
+VISION_INFO = "vision_msgs/msg/VisionInfo"
 
 _HEADER = "std_msgs/Header header"
 _FIELDS = {  # of the types that rosbags does not know; tests check them by their type hashes and against msg/

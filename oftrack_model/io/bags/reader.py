@@ -77,6 +77,10 @@ class Bag:
                     yield log_ns, message
             self._report_damage()
 
+    def first(self, topic: str) -> Any:
+        """The topic's first message, or None if none can be read."""
+        return next((message for _, message in self.messages(topic)), None)
+
     def _read_metadata(self) -> bool:
         """Take the files and topics from metadata.yaml, which the recorder writes last, if it is whole."""
         try:

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from oftrack_model.errors import OFTrackError
-from oftrack_model.io.bags.definitions import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from oftrack_model.io.bags.definitions import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, types
 from oftrack_model.io.bags.reader import Bag
 from oftrack_model.io.encodings import is_depth, to_bgr
 from oftrack_model.io.frames import DEFAULT_FPS, NS_PER_S, Frame, Origin, Source, stamp_of
@@ -57,8 +57,10 @@ class BagSource(Source):
         """The first CameraInfo beside the camera's topic, where image_transport puts it, or None."""
         namespace = self.topic.removesuffix("/compressed").rpartition("/")[0]
         for topic in self.bag.topics_of(CAMERA_INFO):
-            if topic.strip("/") == f"{namespace}/camera_info".strip("/"):
-                return _first(self.bag, topic)
+            if topic.strip("/") == f"{namespace}/camera_info".strip("/") and (info := self.bag.first(topic)):
+                # Made anew, since ROS 1 has another header, and spells D, K, R and P in capitals.
+                fields = {name.lower(): value for name, value in vars(info).items() if name != "header"}
+                return types(CAMERA_INFO)(**fields)
         return None
 
     def _measure_fps(self) -> float:
@@ -70,17 +72,13 @@ class BagSource(Source):
         return DEFAULT_FPS
 
 
-def _first(bag: Bag, topic: str) -> Any:
-    return next((message for _, message in bag.messages(topic)), None)
-
-
 def _cameras(bag: Bag, topics: list[str]) -> list[str]:
     """Without depth images, the node's own drawings, and compressed copies of a raw topic; unless that leaves none."""
     if len(topics) < 2:
         return topics
     copies = {f"{topic}/compressed" for topic in topics}
     cameras = [topic for topic in topics if topic not in copies and not topic.endswith("/debug_image")]
-    return [topic for topic in cameras if (first := _first(bag, topic)) and not is_depth(first)] or topics
+    return [topic for topic in cameras if (first := bag.first(topic)) and not is_depth(first)] or topics
 
 
 def _by_stamp(messages: Iterable[tuple[int, Any]]) -> Iterator[tuple[Origin, Any]]:

@@ -1,0 +1,58 @@
+"""The arguments that `track`, `detect` and `convert` share."""
+
+import argparse
+from collections.abc import Collection
+from pathlib import Path
+
+from oftrack_model.cli.flags import add_settings, positive
+from oftrack_model.errors import OFTrackError
+from oftrack_model.settings import Settings
+
+INPUT_HELP = "a video, an image folder, a MOT, DanceTrack or KITTI sequence, or a bag"
+
+
+def add_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ...], settings: Collection[str]) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help=f"{INPUT_HELP}; or a folder of those")
+    add("--out", metavar="FILE", help="where the results go; a folder if there are several inputs")
+    add("--format", choices=formats, help="default: mot, unless the name of --out ends in .jsonl, .mcap or .db3")
+    add("--video", metavar="FILE", help="write an annotated .mp4, .avi, .mkv, .mov or .webm; a folder for several")
+    add_source_arguments(parser)
+    add("--stride", type=positive, default=1, metavar="K", help="keep every K-th frame, with its own number and stamp")
+    if "bag" in formats:
+        add_storage_argument(parser)
+    many = parser.add_mutually_exclusive_group().add_argument
+    many("--jobs", type=positive, default=1, metavar="N", help="how many inputs run at once (default: 1)")
+    many("--dask", metavar="ADDRESS", help="run the inputs on the Dask cluster whose scheduler has this address")
+    add_settings(parser, set(settings) - {"fps"})
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--topic", help="a bag's camera topic, if it has several")
+    parser.add_argument(
+        "--fps",
+        type=_rate,
+        dest="rate",
+        metavar="F",
+        help="the frame rate, in place of the input's own rate and stamps",
+    )
+
+
+def add_storage_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--storage", choices=("mcap", "sqlite3"), default="mcap", help="of a bag that is written (default: mcap)"
+    )
+
+
+def run(command: str, arguments: argparse.Namespace) -> int:
+    from oftrack_model.cli.batch import run_all
+    from oftrack_model.cli.planning import plan
+
+    return run_all(plan(command, arguments), arguments.jobs, arguments.dask)
+
+
+def _rate(text: str) -> float:
+    try:
+        return Settings.options()["fps"].check("fps", text)
+    except OFTrackError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error

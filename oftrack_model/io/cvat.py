@@ -1,0 +1,29 @@
+"""Tracks as an archive that CVAT imports under the name "MOT 1.1"."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from oftrack_model.boxes import to_ltwh
+from oftrack_model.files import atomic
+from oftrack_model.formats import Labels
+
+
+def write_cvat(tracks: Labels, path: Path) -> list[str]:
+    """Returns the labels that the CVAT task must have."""
+    tracks = tracks[tracks.class_names != "dontcare"]
+    names, classes = np.unique([name or "object" for name in tracks.class_names.tolist()], return_inverse=True)
+    for identity in np.unique(tracks.ids[tracks.ids >= 0]):  # CVAT gives a whole track the class of its first box
+        classes[tracks.ids == identity] = np.bincount(classes[tracks.ids == identity]).argmax()
+    ids = tracks.ids + (tracks.ids >= 0) * (tracks.ids == 0).any()  # CVAT takes ID 0 for a box without a track
+    visibility = np.nan_to_num(tracks.visibility, nan=1.0)
+    rows = zip(tracks.frames + 1, ids, to_ltwh(tracks.boxes), 1 - tracks.ignored, classes + 1, visibility)
+    text = "".join(
+        f"{frame},{identity},{left:.2f},{top:.2f},{width:.2f},{height:.2f},{counted:d},{number},{visible:g}\n"
+        for frame, identity, (left, top, width, height), counted, number, visible in rows
+    )
+    with atomic(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("gt/gt.txt", text)
+        archive.writestr("gt/labels.txt", "\n".join(names))
+    return names.tolist()
