@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -135,7 +136,7 @@ def _chain_poolings(model: onnx.ModelProto) -> None:
     """The maxima over 5, 9 and 13 cells are one 5-cell maximum taken three times, at a quarter of the work."""
     pools = [node for node in model.graph.node if node.op_type == "MaxPool"]
     if [attributes(node)["kernel_shape"][0] for node in pools] == [5, 9, 13]:
-        for before, node in zip(pools, pools[1:]):
+        for before, node in pairwise(pools):
             node.input[0] = before.output[0]
             del node.attribute[:]
             node.attribute.extend(before.attribute)

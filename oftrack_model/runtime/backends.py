@@ -4,6 +4,7 @@ import logging
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.engine import Backend
+from oftrack_model.runtime.gpu.cuda import open_cuda
 from oftrack_model.settings.models import BACKENDS
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,18 @@ def start_backend(name: str, threads: int = 0) -> Backend:
 
 
 def _start(name: str, threads: int) -> Backend:
-    if name in ("tensorrt", "cuda"):
-        raise OFTrackError("no NVIDIA GPU")
+    if name == "tensorrt":
+        from oftrack_model.runtime.gpu.tensorrt_backend import TensorRtBackend
+        from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_tensorrt
+
+        return TensorRtBackend(open_cuda(), EngineBuilder(import_tensorrt()))
+    if name == "cuda":
+        cuda = open_cuda()  # first, so that a machine without a GPU never waits for PyTorch to load
+        try:
+            from oftrack_model.runtime.gpu.torch_backend import TorchBackend
+        except ImportError as error:
+            raise OFTrackError("PyTorch is not installed (extra 'cuda')") from error
+        return TorchBackend(cuda)
     if name == "openvino":
         from oftrack_model.runtime.openvino_backend import OpenVinoBackend
 

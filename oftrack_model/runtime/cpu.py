@@ -32,6 +32,9 @@ class CpuBackend(ABC):
     def upload(self, array: np.ndarray) -> Array:
         return array
 
+    def download(self, array: Array) -> np.ndarray:
+        return array
+
 
 class CpuEngine:
     def __init__(self, function: Function, worker: ThreadPoolExecutor | None) -> None:

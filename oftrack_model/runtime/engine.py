@@ -31,18 +31,28 @@ class Backend(Protocol):
     def upload(self, array: np.ndarray) -> Array:
         """`array` in the backend's memory, which on a CPU is `array` itself."""
 
+    def download(self, array: Array) -> np.ndarray:
+        """The reverse of `upload`, for checks: tracking never brings such an array back."""
+
 
 class Pending(Mapping[str, Array]):
     """Outputs that are still being computed."""
 
     def __init__(self, wait: Callable[[], Mapping[str, Array]]) -> None:
         self._wait = wait
+        self._arrived: Mapping[str, Array] | None = None
+
+    @property
+    def _outputs(self) -> Mapping[str, Array]:
+        if self._arrived is None:
+            self._arrived = self._wait()
+        return self._arrived
 
     def __getitem__(self, name: str) -> Array:
-        return self._wait()[name]
+        return self._outputs[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._wait())
+        return iter(self._outputs)
 
     def __len__(self) -> int:
-        return len(self._wait())
+        return len(self._outputs)

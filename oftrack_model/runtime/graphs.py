@@ -1,6 +1,7 @@
 """Reading ONNX files, and assembling parts of them into graphs of fixed shapes."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ class Spec(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return int(np.prod(self.shape)) * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
 def specs(values: Iterable[onnx.ValueInfoProto]) -> dict[str, Spec]:

@@ -23,7 +23,7 @@ def import_openvino() -> Any:
     try:
         import openvino
     except ImportError as error:
-        raise OFTrackError("OpenVINO is not installed: pip install 'oftrack[openvino]'") from error
+        raise OFTrackError("OpenVINO is not installed (extra 'openvino')") from error
     finally:
         if hidden:
             del sys.modules[_CONVERTER]

@@ -1,0 +1,49 @@
+"""How far an engine's answers are from ONNX Runtime's, on an input made up for the purpose."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import onnx
+
+from oftrack_model.runtime.engine import Backend, Engine
+from oftrack_model.runtime.graphs import Spec, specs
+from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
+
+
+def sample_inputs(graph: onnx.ModelProto) -> dict[str, np.ndarray]:
+    random = np.random.default_rng(0)
+    return {name: _sample(name, spec, random).astype(spec.dtype) for name, spec in specs(graph.graph.input).items()}
+
+
+def tolerance(graph: onnx.ModelProto) -> float:
+    """The `difference` that rounding explains at the graph's precision."""
+    kinds = {tensor.data_type for tensor in graph.graph.initializer}
+    return 0.1 if onnx.TensorProto.INT8 in kinds else 0.03 if onnx.TensorProto.FLOAT16 in kinds else 0.002
+
+
+def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, resident: Collection[str] = ()) -> float:
+    """The mean error of the worst output, as a share of that output's mean size. Infinite if any is not a number."""
+    inputs = sample_inputs(graph)
+    expected = OnnxRuntimeBackend().load(graph)(inputs)
+    outputs = engine.run({name: backend.upload(each) if name in resident else each for name, each in inputs.items()})
+    actual = {name: backend.download(each) if name in resident else each for name, each in outputs.items()}
+    if any(node.op_type == "TopK" for node in graph.graph.node):  # near ties may come in either order
+        expected, actual = _sorted(expected), _sorted(actual)
+    errors = [np.abs(actual[name] - each).mean() / (np.abs(each).mean() + 0.01) for name, each in expected.items()]
+    return float(max(errors)) if np.isfinite(errors).all() else np.inf
+
+
+def _sorted(outputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: np.sort(values, axis=-1) for name, values in outputs.items()}
+
+
+def _sample(name: str, spec: Spec, random: np.random.Generator) -> np.ndarray:
+    if spec.dtype == np.uint8:  # patches of colour, to which a detector answers as it does not to noise
+        batch, height, width, colours = spec.shape
+        patches = random.integers(0, 256, (batch, 12, 24, colours), np.uint8)
+        return patches[:, np.arange(height) * 12 // height][:, :, np.arange(width) * 24 // width]
+    if spec.shape[-1] == 4 and name.endswith(("boxes", "origins", "starts")):
+        return random.uniform(0, 40, spec.shape) + np.array([20, 20, 70, 70])
+    if name.endswith(("known", "valid")):
+        return random.random(spec.shape) < (0.2 if name == "known" else 2)
+    return (random.random(spec.shape, np.float32) - 0.5) * 0.6

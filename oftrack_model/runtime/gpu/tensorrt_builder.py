@@ -1,0 +1,113 @@
+"""Building TensorRT engines, with the calls that versions 10.3 to 11 and TensorRT for RTX have in common."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import onnx
+from tqdm import tqdm
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.graphs import Spec, specs
+
+OLDEST = (10, 3)
+
+
+def import_tensorrt() -> Any:
+    """TensorRT itself if it is installed, or else TensorRT for RTX."""
+    for package in ("tensorrt", "tensorrt_rtx"):
+        try:
+            trt = import_module(package)
+        except ImportError:
+            continue
+        if package == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
+            raise OFTrackError(f"TensorRT {trt.__version__} is too old; {OLDEST[0]}.{OLDEST[1]} or later is needed")
+        return trt
+    raise OFTrackError("TensorRT is not installed (extra 'tensorrt', or JetPack's own)")
+
+
+class EngineBuilder:
+    def __init__(self, trt: Any) -> None:
+        self._trt = trt
+        self.version = f"{trt.__name__} {trt.__version__}"
+        if trt not in _LOGGERS:  # TensorRT keeps the first logger that it is given for the life of the process
+            _LOGGERS[trt] = trt.Logger(trt.Logger.ERROR)
+        self._logger = _LOGGERS[trt]
+
+    def build(self, graph: onnx.ModelProto) -> bytes:
+        """The serialised engine. It is strongly typed, so its precision is the graph's."""
+        trt, name = self._trt, graph.graph.name
+        builder = trt.Builder(self._logger)
+        typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)  # the only kind from version 11
+        network = builder.create_network(0 if typed is None else 1 << int(typed))
+        parser = trt.OnnxParser(network, self._logger)
+        if not parser.parse(graph.SerializeToString()):
+            errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
+            raise OFTrackError(f"TensorRT cannot read the {name} graph: {' '.join(errors.split())}")
+        config = builder.create_builder_config()
+        config.clear_flag(trt.BuilderFlag.TF32)  # on by default, and coarser than fp32
+        with tqdm(desc=f"building the {name} engine", unit=" steps", disable=None, leave=False) as bar:
+            config.progress_monitor = monitor = _monitor(trt, bar)
+            plan = builder.build_serialized_network(network, config)
+        if monitor.interrupted:
+            raise KeyboardInterrupt
+        if plan is None:
+            raise OFTrackError(f"TensorRT cannot build the {name} engine; its own messages above say why")
+        return bytes(plan)
+
+    def load(self, plan: bytes, graph: onnx.ModelProto) -> tuple[Any, Any]:
+        """The engine, and the runtime that must outlive it. A RuntimeError if it is not `graph`'s, for this GPU."""
+        runtime = self._trt.Runtime(self._logger)
+        engine = runtime.deserialize_cuda_engine(plan)
+        if engine is None:
+            raise RuntimeError("TensorRT refuses the engine")
+        self.check(engine, graph)
+        return engine, runtime
+
+    def check(self, engine: Any, graph: onnx.ModelProto) -> None:
+        """Buffers are sized from the graph, so an engine with other tensors would write past them."""
+        trt = self._trt
+        types = {trt.DataType.FLOAT: np.dtype(np.float32), trt.DataType.UINT8: np.dtype(np.uint8)}
+        names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
+        for mode, values in (
+            (trt.TensorIOMode.INPUT, graph.graph.input),
+            (trt.TensorIOMode.OUTPUT, graph.graph.output),
+        ):
+            found = {
+                name: Spec(
+                    tuple(engine.get_tensor_shape(name)), types.get(engine.get_tensor_dtype(name), np.dtype("V"))
+                )
+                for name in names
+                if engine.get_tensor_mode(name) == mode
+            }
+            if found != specs(values):
+                raise RuntimeError(f"the engine has the tensors {found}, where the graph has {specs(values)}")
+
+
+_LOGGERS: dict[Any, Any] = {}
+
+
+def _monitor(trt: Any, bar: tqdm) -> Any:
+    class Monitor(trt.IProgressMonitor):
+        interrupted = False
+
+        def __init__(self) -> None:
+            trt.IProgressMonitor.__init__(self)
+
+        def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
+            self._show(lambda: bar.set_postfix_str(phase_name, refresh=False))
+
+        def step_complete(self, phase_name: str, step: int) -> bool:
+            self._show(bar.update)
+            return not self.interrupted
+
+        def phase_finish(self, phase_name: str) -> None:
+            pass
+
+        def _show(self, update: Any) -> None:
+            try:
+                update()
+            except KeyboardInterrupt:  # it cannot pass through TensorRT, which stops if a step returns False
+                self.interrupted = True
+
+    return Monitor()

@@ -1,0 +1,100 @@
+"""The same graphs on PyTorch, captured as CUDA graphs, for GPUs without TensorRT."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor
+
+from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.engine import Engine
+from oftrack_model.runtime.gpu.cuda import Cuda, Stream, no_collection
+from oftrack_model.runtime.gpu.engine import GpuBackend, GpuEngine
+from oftrack_model.runtime.gpu.torch_program import Step, run, translate
+from oftrack_model.runtime.graphs import Spec, specs
+
+LANES = 4  # streams that one graph's independent branches are spread over
+
+
+class TorchBackend(GpuBackend):
+    name = "cuda"
+
+    def __init__(self, cuda: Cuda) -> None:
+        if not torch.cuda.is_available():
+            raise OFTrackError(f"PyTorch {torch.__version__} has no CUDA for this GPU")
+        super().__init__(cuda)
+
+    def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
+        return GpuEngine(self.cuda, graph, resident, background, partial(self._bind, graph.graph))
+
+    def _bind(self, graph: onnx.GraphProto, addresses: dict[str, int], stream: Stream) -> Callable[[], None]:
+        inputs, outputs = (
+            {name: self._tensor(addresses[name], spec) for name, spec in specs(values).items()}
+            for values in (graph.input, graph.output)
+        )
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return self._capture(translate(graph, inputs, outputs), inputs, stream)
+
+    def _tensor(self, address: int, spec: Spec) -> Tensor:
+        interface = {"shape": spec.shape, "typestr": spec.dtype.str, "data": (address, False), "version": 2}
+        return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda")
+
+    def _capture(self, steps: list[Step], inputs: Mapping[str, Tensor], stream: Stream) -> Callable[[], None]:
+        lanes, captured, target = _lanes(int(stream)), torch.cuda.CUDAGraph(), torch.cuda.ExternalStream(int(stream))
+        torch.cuda.synchronize()
+        run_in_lanes(steps, inputs, lanes)  # cuBLAS and cuDNN set themselves up on each stream, which a capture forbids
+        torch.cuda.synchronize()
+        with no_collection(), torch.cuda.graph(captured, stream=lanes[0], capture_error_mode="thread_local"):
+            run_in_lanes(steps, inputs, lanes)
+
+        def replay() -> None:
+            with torch.cuda.stream(target):
+                captured.replay()
+
+        replay.keeping = steps  # type: ignore[attr-defined]  # the CUDA graph points into their constants
+        return replay
+
+
+@cache
+def _lanes(stream: int) -> list[Any]:
+    """cuBLAS has a workspace for each stream, so graphs that will be replayed side by side need lanes of their own."""
+    return [torch.cuda.Stream() for _ in range(LANES)]
+
+
+def assign_lanes(steps: list[Step], count: int) -> list[int]:
+    """A step continues the lane that one of its inputs has just ended, or else takes the lane idle for longest."""
+    ends: dict[int, list[str]] = {lane: [] for lane in range(count)}  # from the idlest
+    chosen = []
+    for step in steps:
+        continued = [lane for lane, outputs in ends.items() if not set(outputs).isdisjoint(step.reads)]
+        lane = continued[-1] if continued else next(iter(ends))
+        del ends[lane]
+        ends[lane] = step.outputs
+        chosen.append(lane)
+    return chosen
+
+
+def run_in_lanes(steps: list[Step], inputs: Mapping[str, Tensor], lanes: list[Any]) -> None:
+    """Queue the steps so that independent ones overlap. The work starts and ends on the first lane."""
+    order = iter(assign_lanes(steps, len(lanes)))
+    made: dict[str, tuple[Any, Any]] = {}  # each result's lane, and the event that follows it
+
+    def call(step: Step, values: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        lane = lanes[next(order)]
+        for name in step.reads:
+            if name in made and made[name][0] is not lane:
+                lane.wait_event(made[name][1])
+                values[name].record_stream(lane)  # or its memory could be reused while this lane still reads it
+        with torch.cuda.stream(lane):
+            results = step(values)
+        made.update(dict.fromkeys(results, (lane, lane.record_event())))
+        return results
+
+    for lane in lanes[1:]:
+        lane.wait_stream(lanes[0])
+    run(steps, inputs, call)
+    for lane in lanes[1:]:
+        lanes[0].wait_stream(lane)
