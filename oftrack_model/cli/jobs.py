@@ -32,6 +32,7 @@ class Job:
     outputs: replay.Outputs
     fps: float | None
     stride: int
+    max_frames: int | None
     topic: str | None
     resumable: bool  # its results go into a folder, with a receipt
 
@@ -44,14 +45,14 @@ class Job:
         perception = self._perception()
         start = time.perf_counter()
         if self.command == "detect":
-            frames, objects = replay.detect(source, perception, self.outputs, progress)
+            frames, objects = replay.detect(source, perception, self.outputs, self.max_frames, progress)
         else:
             from oftrack_model.tracking.tracker import Tracker
 
             nominal = Settings.options()["fps"]
             fps = min(max(source.fps / source.stride, nominal.low or 0), nominal.high or source.fps)
             tracker = Tracker(perception, **asdict(self.settings) | {"fps": fps})
-            frames, objects = replay.track(source, tracker, self.outputs, progress)
+            frames, objects = replay.track(source, tracker, self.outputs, self.max_frames, progress)
         rate = frames / (time.perf_counter() - start)
         if self.resumable:
             with atomic(self._receipt()) as draft:

@@ -44,9 +44,8 @@ def plan(command: str, arguments: argparse.Namespace) -> list[Job]:
         if settings.detections and Path(settings.detections).is_dir():
             own = replace(settings, detections=str(Path(settings.detections) / f"{name}.txt"))
         resumable = out_folder if out else video_folder
-        jobs.append(
-            Job(command, path, name, own, outputs, arguments.rate, arguments.stride, arguments.topic, resumable)
-        )
+        reading = arguments.rate, arguments.stride, arguments.max_frames, arguments.topic
+        jobs.append(Job(command, path, name, own, outputs, *reading, resumable))
     _check_outputs(jobs, [*inputs, *map(Path, filter(None, [arguments.config, jobs[0].settings.detections]))])
     return jobs
 

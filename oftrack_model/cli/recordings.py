@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ...], set
     add("--video", metavar="FILE", help="write an annotated .mp4, .avi, .mkv, .mov or .webm; a folder for several")
     add_source_arguments(parser)
     add("--stride", type=positive, default=1, metavar="K", help="keep every K-th frame, with its own number and stamp")
+    add("--max-frames", type=positive, metavar="N", help="stop after N frames of each input")
     if "bag" in formats:
         add_storage_argument(parser)
     many = parser.add_mutually_exclusive_group().add_argument

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -32,15 +33,17 @@ class Outputs:
     storage: str = "mcap"  # of a bag; or sqlite3
 
 
-def track(source: Source, tracker: "Tracker", outputs: Outputs, progress: bool = False) -> tuple[int, int]:
-    """Returns the number of frames and of tracks."""
+def track(
+    source: Source, tracker: "Tracker", outputs: Outputs, limit: int | None = None, progress: bool = False
+) -> tuple[int, int]:
+    """Track up to `limit` frames. Returns the number of frames and of tracks."""
     count, ids = 0, set()
     with ExitStack() as stack:
         sinks = [_results(stack, source, tracker, outputs.out, outputs)] if outputs.out else []
         video = outputs.video and stack.enter_context(open_video(outputs.video, source.fps / source.stride))
         # Offline mode answers at the end, so its video reads the images again instead of holding them all.
         offline = tracker.settings.mode == "offline"
-        pairs = _answers(read_frames(stack, source, progress), tracker, keep_images=not offline)
+        pairs = _answers(read_frames(stack, source, limit, progress), tracker, keep_images=not offline)
         if video:
             sinks.append(_annotator(video, tracker))
             pairs = _with_images(stack, source, pairs, progress) if offline else pairs
@@ -52,13 +55,15 @@ def track(source: Source, tracker: "Tracker", outputs: Outputs, progress: bool =
     return count, len(ids)
 
 
-def detect(source: Source, perception: "Perception", outputs: Outputs, progress: bool = False) -> tuple[int, int]:
-    """Returns the number of frames and of detections."""
+def detect(
+    source: Source, perception: "Perception", outputs: Outputs, limit: int | None = None, progress: bool = False
+) -> tuple[int, int]:
+    """Detect in up to `limit` frames. Returns the number of frames and of detections."""
     count, total, names = 0, 0, perception.class_names
     with ExitStack() as stack:
         file = outputs.out and _open_text(stack, outputs.out)
         video = outputs.video and stack.enter_context(open_video(outputs.video, source.fps / source.stride))
-        for frame in read_frames(stack, source, progress):
+        for frame in read_frames(stack, source, limit, progress):
             found = perception.look([frame.image], [frame.index], [True], features=False)[0].detections()
             if file:
                 file.write(text.detection_lines(outputs.format, frame.index, frame.stamp, found, names))
@@ -68,10 +73,11 @@ def detect(source: Source, perception: "Perception", outputs: Outputs, progress:
     return count, total
 
 
-def read_frames(stack: ExitStack, source: Source, progress: bool) -> Iterable[Frame]:
+def read_frames(stack: ExitStack, source: Source, limit: int | None = None, progress: bool = False) -> Iterable[Frame]:
     """Decoded ahead on a thread that ends with `stack`; with a progress bar if wanted and on a terminal."""
-    frames = stack.enter_context(closing(read_ahead(source)))
-    bar = tqdm(frames, source.name, source.count, leave=False, unit="frame", disable=None if progress else True)
+    frames = stack.enter_context(closing(read_ahead(islice(source, limit))))
+    total = min(filter(None, (source.count, limit)), default=None)
+    bar = tqdm(frames, source.name, total, leave=False, unit="frame", disable=None if progress else True)
     return stack.enter_context(bar)
 
 
@@ -90,7 +96,7 @@ def _with_images(
     stack: ExitStack, source: Source, pairs: Iterable[tuple[Frame, TrackedFrame]], progress: bool
 ) -> Iterator[tuple[Frame, TrackedFrame]]:
     answers = [tracked for _, tracked in pairs]
-    yield from ((frame, tracked) for tracked, frame in zip(answers, read_frames(stack, source, progress)))
+    yield from zip(read_frames(stack, source, len(answers), progress), answers)
 
 
 def _open_text(stack: ExitStack, path: Path) -> TextIO:
