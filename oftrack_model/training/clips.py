@@ -34,7 +34,10 @@ class ClipSampler:
         self.crop = np.array([recipe.crop_width, recipe.crop_height], float)
         # By the root of the duration: a long sequence has more to teach than a short one, but not in proportion.
         self.weights = np.sqrt([len(each.images) / each.fps for each in footage])
-        self.labelled = np.array([each.boxes.shape[1] > 0 for each in footage])
+        stills = np.array([len(each.images) == 1 for each in footage])
+        self.weights[stills] = max(stills.sum(), 1) ** -0.5  # together, as one sequence with a second for each
+        labelled = np.array([each.boxes.shape[1] > 0 or each.labels is not None for each in footage])
+        self.followed = labelled | bool(recipe.cycle_weight)  # where the real motion has something to teach
 
     def __getitem__(self, step: int) -> Clip:
         random = np.random.default_rng([self.recipe.seed, self.rank, step])
@@ -42,8 +45,8 @@ class ClipSampler:
 
     def _clip(self, random: np.random.Generator) -> Clip:
         recipe = self.recipe
-        still = not self.labelled.any() or random.random() < recipe.still_share
-        weights = self.weights if still else self.weights * self.labelled
+        still = not self.followed.any() or random.random() < recipe.still_share
+        weights = self.weights if still else self.weights * self.followed
         choice = random.choice(len(weights), p=weights / weights.sum())
         footage = self.footage[choice]
         size = np.array(footage.images.shape[2:0:-1], float)
@@ -55,13 +58,13 @@ class ClipSampler:
         target = size * random.random(2)
         if len(seen) and not still:
             target = box.to_cxcywh(boxes[tuple(random.choice(seen))])[:2]
-        views = self._views(size, target, random, still)
-        picture = box.clip(_transform(np.array([[[0, 0, *size]]]), views), *self.crop)  # (T, 1, 4)
+        views = self._views(size, target, random, still or len(footage.images) == 1)
+        picture = box.clip(transform(np.array([[[0, 0, *size]]]), views), *self.crop)  # (T, 1, 4)
         if still:
             boxes = self._random_boxes(picture[0, 0], 2 * recipe.objects, random)
-            boxes = np.broadcast_to(_transform(boxes[None], _inverse(views[:1])), (recipe.frames, *boxes.shape))
+            boxes = np.broadcast_to(transform(boxes[None], _inverse(views[:1])), (recipe.frames, *boxes.shape))
             visibility = np.ones(boxes.shape[:2])
-        boxes, present = _cut(_transform(np.nan_to_num(boxes), views), picture)
+        boxes, present = cut_to(transform(np.nan_to_num(boxes), views), picture)
 
         count = recipe.objects - recipe.occluders
         usable = (present & (visibility > USABLE_VISIBILITY)).any(axis=0)
@@ -71,7 +74,7 @@ class ClipSampler:
         present, visibility = np.pad(present[:, chosen], padding), np.pad(visibility[:, chosen], padding)
 
         occluders = self._occluders(boxes, present, random)
-        pasted, pasted_present = _cut(occluders, np.array([0, 0, *self.crop]))
+        pasted, pasted_present = cut_to(occluders, np.array([0, 0, *self.crop]))
         boxes, present = np.hstack([boxes, pasted]), np.hstack([present, pasted_present])
         visibility = np.hstack([visibility, np.ones(pasted_present.shape)])
         for layer in range(recipe.occluders):  # each covers the objects and the occluders before it
@@ -133,7 +136,7 @@ class ClipSampler:
         return box.from_cxcywh(np.concatenate([centres + elapsed * speeds, sides * growth], axis=-1))
 
 
-def _transform(boxes: np.ndarray, views: np.ndarray) -> np.ndarray:
+def transform(boxes: np.ndarray, views: np.ndarray) -> np.ndarray:
     """(T or 1, N, 4) boxes through (T, 4) views, which may mirror."""
     first, second = (corner * views[:, None, :2] + views[:, None, 2:] for corner in (boxes[..., :2], boxes[..., 2:]))
     return np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=-1)
@@ -143,7 +146,7 @@ def _inverse(views: np.ndarray) -> np.ndarray:
     return np.hstack([1 / views[:, :2], -views[:, 2:] / views[:, :2]])
 
 
-def _cut(boxes: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cut_to(boxes: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Boxes cut to the picture, as a detector gives them, and whether enough of each is left."""
     cut = np.clip(boxes, np.tile(picture[..., :2], 2), np.tile(picture[..., 2:], 2))
     present = (box.sizes(cut).min(axis=-1) >= MIN_SIDE_PX) & (box.areas(cut) > MIN_SHARE_INSIDE * box.areas(boxes))

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from oftrack_model.network.yolox.model import STRIDES
-from oftrack_model.training.simota import assign, iou
+from oftrack_model.training.losses import overlap
+from oftrack_model.training.simota import assign
 
 BOX_WEIGHT = 5.0
 
@@ -57,7 +58,7 @@ def detection_loss(logits: Tensor, height: int, width: int, targets: DetectionTa
             true_classes.append(functional.one_hot(class_ids[objects], classes.shape[-1]) * ious[:, None])
 
     cross_entropy = functional.binary_cross_entropy_with_logits
-    box_loss = (1 - iou(predicted[positive], torch.cat(true_boxes)) ** 2).sum()
+    box_loss = (1 - overlap(predicted[positive], torch.cat(true_boxes)) ** 2).sum()
     object_loss = cross_entropy(objectness, positive.float(), (positive | ~unknown).float(), reduction="sum")
     class_loss = cross_entropy(classes[positive], torch.cat(true_classes), reduction="sum")
     return (BOX_WEIGHT * box_loss + object_loss + class_loss) / positive.sum().clamp(min=1)

@@ -1,73 +1,98 @@
-"""Training sequences, decoded once at the network's scale, with their labels as dense arrays."""
+"""Training sequences and stills at the network's scale, with their tracks as dense arrays."""
 
-import math
-import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from oftrack_model import boxes as box
-from oftrack_model.errors import OFTrackError
 from oftrack_model.formats import Labels, read_labels
+from oftrack_model.io.folders import FolderSource
 from oftrack_model.io.frames import Source
 from oftrack_model.io.sources import find_sequences, open_source
+from oftrack_model.training.coco import Still, read_coco
+from oftrack_model.training.frame_store import FrameFiles, decode
+from oftrack_model.training.model_labels import confident
+
+MOST_DECODED_BYTES = 16e9  # beyond this, image folders are read as their frames are needed
+STILL_FPS = 10.0  # the rate of the virtual camera that moves over a still
 
 
 @dataclass
 class Footage:
-    """F frames and K identities. Unlabelled footage has none."""
+    """F frames and K identities. Unlabelled footage has none, and a still has one frame."""
 
     name: str
     fps: float
-    images: np.ndarray  # (F, H, W, 3) BGR, mapped from a temporary file so that any amount fits
+    images: np.ndarray | FrameFiles  # (F, H, W, 3) BGR
     boxes: np.ndarray  # (F, K, 4) in the pixels of `images`; NaN where the object is absent
     visibility: np.ndarray  # (F, K) from 0 to 1
     class_names: np.ndarray  # (K,)
+    labels: Labels | None = None  # for the detector: regions too, in the frame numbers and pixels of `images`
 
 
 def load_footage(roots: Iterable[Path], input_pixels: int) -> list[Footage]:
-    """Every sequence under `roots`. A video's labels are the MOT file of the same name, ending in .txt."""
+    """Every sequence under `roots`, and every still of those that are COCO annotation files.
 
-    def load(path: Path) -> Footage:
-        source = open_source(path)
-        beside = path.with_suffix(".txt") if path.is_file() else None
-        labels = source.labels or (beside if beside and beside.is_file() else None)
-        return footage_of(source, read_labels(labels) if labels else Labels.of([], [], []), input_pixels)
+    Where an input has no ground truth, its labels are the MOT file beside it, with the same name ending in .txt.
+    """
+    sources, stills = [], []
+    for root in roots:
+        if root.suffix.lower() == ".json":
+            stills += read_coco(root)
+        else:
+            sources += [open_source(path) for path in find_sequences(root)]
+    too_many = 3 * input_pixels * sum(source.count or 0 for source in sources) > MOST_DECODED_BYTES
+
+    def load(item: Source | Still) -> Footage:
+        if isinstance(item, Still):
+            return _from_still(item, input_pixels)
+        if too_many and isinstance(item, FolderSource):
+            images = FrameFiles(list(item.files.values()), input_pixels)
+            return labelled(item.name, item.fps, images, _in_frames(_labels(item), list(item.files), images.scale))
+        return footage_of(item, _labels(item), input_pixels)
 
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(load, [path for root in roots for path in find_sequences(root)]))
+        return list(pool.map(load, [*sources, *stills]))
 
 
-def footage_of(source: Source, labels: Labels, input_pixels: int) -> Footage:
-    indices, shape, scale = [], None, 1.0
-    with tempfile.TemporaryFile() as store:
-        for frame in source:
-            if shape is None:
-                shape = frame.image.shape
-                scale = math.sqrt(input_pixels / (shape[0] * shape[1]))
-            elif frame.image.shape != shape:
-                raise OFTrackError(f"{source.name} changes its frame size at frame {frame.index + 1}")
-            method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
-            image = cv2.resize(frame.image, None, fx=scale, fy=scale, interpolation=method)
-            store.write(image.data)
-            indices.append(frame.index)
-        if not indices:
-            raise OFTrackError(f"{source.name} has no frames")
-        store.flush()
-        images = np.memmap(store, np.uint8, "r+", shape=(len(indices), *image.shape))
+def footage_of(source: Source, labels: Labels, input_pixels: int, most_frames: int | None = None) -> Footage:
+    images, indices, scale = decode(source, input_pixels, most_frames)
+    return labelled(source.name, source.fps / source.stride, images, _in_frames(labels, indices, scale))
 
-    labels = labels[(labels.ids >= 0) & np.isin(labels.frames, indices) & ~_is_region(labels)].ordered()
-    identities, first_rows, columns = np.unique(labels.ids, return_index=True, return_inverse=True)
-    rows = np.searchsorted(indices, labels.frames)
-    boxes = np.full((len(indices), len(identities), 4), np.nan, np.float32)
-    boxes[rows, columns] = labels.boxes * scale
+
+def labelled(name: str, fps: float, images: np.ndarray | FrameFiles, labels: Labels | None) -> Footage:
+    """From ordered labels in the frame numbers and pixels of `images`."""
+    tracks = Labels.of([], [], []) if labels is None else labels[(labels.ids >= 0) & ~_is_region(labels)]
+    identities, first_rows, columns = np.unique(tracks.ids, return_index=True, return_inverse=True)
+    boxes = np.full((len(images), len(identities), 4), np.nan, np.float32)
+    boxes[tracks.frames, columns] = tracks.boxes
     visibility = np.zeros(boxes.shape[:2], np.float32)
-    visibility[rows, columns] = _visibility(labels)
-    return Footage(source.name, source.fps / source.stride, images, boxes, visibility, labels.class_names[first_rows])
+    visibility[tracks.frames, columns] = _visibility(tracks)
+    return Footage(name, fps, images, boxes, visibility, tracks.class_names[first_rows], labels)
+
+
+def _labels(source: Source) -> Labels:
+    if source.labels:
+        return read_labels(source.labels)
+    beside = source.path.absolute().parent / f"{source.name}.txt"
+    return confident(read_labels(beside), source.fps) if beside.is_file() else Labels.of([], [], [])
+
+
+def _in_frames(labels: Labels, indices: list[int], scale: float) -> Labels | None:
+    labels = labels[np.isin(labels.frames, indices)]
+    labels = replace(labels, frames=np.searchsorted(indices, labels.frames), boxes=labels.boxes * scale)
+    return labels.ordered() if len(labels) else None
+
+
+def _from_still(still: Still, input_pixels: int) -> Footage:
+    images, count = FrameFiles([still.path], input_pixels), len(still.boxes)
+    ids = np.where(still.ignored, -1, np.arange(count))
+    columns = {"class_names": still.class_names, "ignored": still.ignored, "visibility": np.ones(count)}
+    labels = Labels.of(np.zeros(count), ids, still.boxes * images.scale, **columns)
+    return labelled(still.path.name, STILL_FPS, images, labels)
 
 
 def _is_region(labels: Labels) -> np.ndarray:

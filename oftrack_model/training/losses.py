@@ -31,12 +31,11 @@ def box_errors(boxes: Tensor, truth: Tensor, relative: bool) -> Tensor:
 
 
 def overlap(boxes: Tensor, truth: Tensor) -> Tensor:
-    """Intersection over union."""
-    shared = (torch.minimum(boxes[..., 2:], truth[..., 2:]) - torch.maximum(boxes[..., :2], truth[..., :2])).clamp(
-        min=0
-    )
-    own, true = ((each[..., 2:] - each[..., :2]).prod(dim=-1) for each in (boxes, truth))
-    return shared.prod(dim=-1) / (own + true - shared.prod(dim=-1)).clamp(min=1e-6)
+    """Intersection over union, broadcasting over the leading axes."""
+    common = torch.minimum(boxes[..., 2:], truth[..., 2:]) - torch.maximum(boxes[..., :2], truth[..., :2])
+    sizes = (common.clamp(min=0), boxes[..., 2:] - boxes[..., :2], truth[..., 2:] - truth[..., :2])
+    shared, own, true = (size[..., 0] * size[..., 1] for size in sizes)
+    return shared / (own + true - shared).clamp(min=1e-6)
 
 
 def confidence_errors(logits: Tensor, overlaps: Tensor, visibility: Tensor) -> Tensor:

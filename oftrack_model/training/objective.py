@@ -7,6 +7,7 @@ from oftrack_model.network.flow_head import Estimate, Guess, Past, to_state
 from oftrack_model.network.model import FlowModel
 from oftrack_model.training import losses
 from oftrack_model.training.curvature import LearntWeight, curvature_loss
+from oftrack_model.training.cycle import cycle_loss
 from oftrack_model.training.recipe import Recipe
 from oftrack_model.training.tasks import DETECTOR_NOISE, Truth, at, jitter, section_task, stream_task
 
@@ -33,6 +34,9 @@ class FlowObjective(nn.Module):
         loss = self.recipe.embedding_weight * figures["embedding"] + self._section(features, queries, truth, figures)
         if self.recipe.stream_weight:
             loss = loss + self.recipe.stream_weight * self._stream(features, queries, truth, figures)
+        if self.recipe.cycle_weight:
+            figures["cycle"] = cycle_loss(self.model.head, features, truth, self.recipe)
+            loss = loss + self.recipe.cycle_weight * figures["cycle"]
         return loss, figures
 
     def _section(self, features: Tensor, queries: Tensor, truth: Truth, figures: Figures) -> Tensor:

@@ -1,21 +1,31 @@
 """Everything that decides a training run. The defaults are the paper's, where it states them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.settings.network import NetworkSettings
-from oftrack_model.settings.options import option
+from oftrack_model.settings.options import option, read_yaml
+
+PRECISIONS = ("auto", "off", "bf16", "fp16")
+SHIPPED_INIT = "shipped"
 
 
 @dataclass(frozen=True)
 class Recipe(NetworkSettings):
+    stage: int = option(1, "1 trains the flow model; 2 trains the detector with it, end to end", 1, 2)
+    classes: tuple[str, ...] = option((), "the classes that stage 2 detects; all of the labels' when empty")
     features: str = option("standalone", "what the head reads", choices=("standalone", "shared"))
-    detector: str = option("yolox-nano", "the YOLOX whose backbone is shared: a name, or an .onnx or .pth file")
-    init: str = option("", "a weights folder or .safetensors file to start from")
+    detector: str = option("yolox-nano", "the YOLOX that is shared or trained: a name, or an .onnx or .pth file")
+    init: str = option("", "a weights folder or .safetensors file to start from, or 'shipped'")
     seed: int = option(0, "seeds the weights and every sample", 0, 2**31 - 1)
 
     steps: int = option(10_000, "optimiser steps", 1)
-    batch: int = option(16, "clips in a step", 1, 1024)
+    batch: int = option(16, "clips in a step, over all processes", 1, 1024)
+    clips_per_pass: int = option(0, "if not 0, gradients add up over passes of this many clips, to save memory", 0)
+    mixed_precision: str = option("auto", "of the convolutions; auto is off on a CPU", choices=PRECISIONS)
     learning_rate: float = option(1e-4, "AdamW's peak learning rate", 0.0, 1.0)
     weight_decay: float = option(0.02, "AdamW's weight decay", 0.0, 1.0)
     warmup_share: float = option(0.0625, "share of the steps over which the learning rate rises", 0.0, 1.0)
@@ -45,6 +55,9 @@ class Recipe(NetworkSettings):
     confidence_weight: float = option(1.0, "weight of the confidence loss", 0.0, 100.0)
     correlation_weight: float = option(0.0, "weight of the cross-entropy over the correlation volume", 0.0, 100.0)
     embedding_weight: float = option(1.0, "weight of the re-identification loss", 0.0, 100.0)
+    cycle_weight: float = option(0.0, "weight of the cycle-consistency loss, which needs no labels", 0.0, 100.0)
+    detection_weight: float = option(1.0, "stage 2: weight of the detection loss", 0.0, 100.0)
+    flow_weight: float = option(2.0, "stage 2: weight of the flow model's losses", 0.0, 100.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,6 +65,16 @@ class Recipe(NetworkSettings):
             raise OFTrackError(f"the crop must be a multiple of 32 each way, not {self.crop_width}x{self.crop_height}")
         if self.occluders >= self.objects:
             raise OFTrackError(f"objects ({self.objects}) must be more than occluders ({self.occluders})")
+
+    @classmethod
+    def resolve(cls, path: Path | None, given: Mapping[str, Any]) -> "Recipe":
+        """Defaults, then the YAML file, then in stage 2 its `stage_two` section, then `given`."""
+        values = read_yaml(path) if path else {}
+        second = values.pop("stage_two", None) or {}
+        if not isinstance(second, dict):
+            raise OFTrackError(f"{path}: stage_two must hold 'name: value' lines")
+        recipes = [cls.of({**values, **changes, **given}) for changes in ({}, second)]
+        return recipes[recipes[0].stage - 1]
 
     @property
     def network(self) -> NetworkSettings:

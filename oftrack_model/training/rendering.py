@@ -1,5 +1,8 @@
 """Turning clips into pixels on the training device: the virtual camera, occluders and colour changes."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -16,10 +19,12 @@ DEVICE_MEMORY_SHARE = 0.15
 class Renderer:
     def __init__(self, footage: list[Footage], recipe: Recipe, device: torch.device) -> None:
         self.recipe, self.device = recipe, device
-        self.images = [torch.from_numpy(each.images) for each in footage]
-        needed = sum(each.images.nbytes for each in footage)
-        if device.type == "cuda" and needed < DEVICE_MEMORY_SHARE * torch.cuda.mem_get_info(device)[1]:
-            self.images = [images.to(device) for images in self.images]
+        arrays = [each.images for each in footage if isinstance(each.images, np.ndarray)]
+        room = DEVICE_MEMORY_SHARE * torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else 0
+        self.resident = len(arrays) == len(footage) and sum(each.nbytes for each in arrays) < room
+        self.images: list[Any] = [each.images for each in footage]
+        if self.resident:
+            self.images = [torch.from_numpy(each).to(device) for each in arrays]
         self.pixels = _pixel_centres(recipe.crop_height, recipe.crop_width, device)
         self.texels = _pixel_centres(TEXTURE_PX, TEXTURE_PX, device) / TEXTURE_PX
         sizes = [each.images.shape[2:0:-1] for each in footage]
@@ -29,13 +34,13 @@ class Renderer:
         """(B, T, 3, H, W) BGR images from 0 to 255, and the clips with their fields as tensors on the device."""
         moved = Clip(*(torch.as_tensor(field).to(self.device, non_blocking=True) for field in clips))  # type: ignore[arg-type]
         choices = clips.footage.tolist()
-        frames = moved.frames if self.images[0].device == self.device else clips.frames
+        frames = moved.frames if self.resident else np.asarray(clips.frames)
         views, sizes = torch.as_tensor(moved.views)[:, :, None, None], self.sizes[moved.footage][:, None, None, None]
         gain = 2 / (views[..., :2] * sizes)
         grids = torch.addcmul(-1 - views[..., 2:] * gain, self.pixels, gain)
         warped = []
         for row, choice in enumerate(choices):
-            source = self.images[choice][frames[row]].to(self.device).permute(0, 3, 1, 2) - PADDING
+            source = torch.as_tensor(self.images[choice][frames[row]]).to(self.device).permute(0, 3, 1, 2) - PADDING
             warped.append(functional.grid_sample(source, grids[row], align_corners=False))
         images = self._paste(torch.stack(warped), torch.as_tensor(moved.boxes), torch.as_tensor(moved.occluders))
         return self._recolour(images), moved
@@ -70,7 +75,10 @@ class Renderer:
 
         identity = torch.eye(3, device=self.device)
         shuffled = identity[noise(3).argsort(dim=1)]
-        mixing = torch.lerp(identity.expand_as(shuffled), shuffled, (noise(1, 1) > 0.5).float())
+        swapped = (noise(1, 1) > 0.5) & (
+            self.recipe.stage == 1
+        )  # to a detector, colour may be what tells classes apart
+        mixing = torch.where(swapped, shuffled, identity)
         mixing = 1 / 3 + (mixing - 1 / 3) * (1 + 0.4 * noise(1, 1)).clamp(min=0)  # saturation
         gains = (0.2 * noise(1, 1, 1) + 0.06 * noise(1, 3, 1) + 0.06 * noise(frames, 1, 1)).exp()
         offsets = PADDING * (1 + 0.15 * noise(1, 1, 1) + 0.04 * noise(frames, 1, 1) + 0.01 * noise(frames, 3, 1))

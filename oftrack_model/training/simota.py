@@ -8,6 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from oftrack_model.training.losses import overlap
+
 CENTRE_RADIUS = 1.5  # cells from an object's centre within which an anchor is a candidate
 MOST_ANCHORS = 10
 IOU_WEIGHT = 3.0
@@ -22,16 +24,6 @@ class Assignment(NamedTuple):
     ious: Tensor
 
 
-def iou(first: Tensor, second: Tensor) -> Tensor:
-    """Intersection over union, broadcasting over the leading axes."""
-    overlap = torch.minimum(first[..., 2:], second[..., 2:]) - torch.maximum(first[..., :2], second[..., :2])
-    shared, *areas = (
-        size[..., 0] * size[..., 1]
-        for size in (overlap.clamp(min=0), first[..., 2:] - first[..., :2], second[..., 2:] - second[..., :2])
-    )
-    return shared / (areas[0] + areas[1] - shared).clamp(min=1e-9)
-
-
 @torch.no_grad()
 def assign(
     centres: Tensor, strides: Tensor, predicted: Tensor, scores: Tensor, boxes: Tensor, class_ids: Tensor
@@ -44,7 +36,7 @@ def assign(
     (candidates,) = near.any(dim=0).nonzero(as_tuple=True)
     if not len(candidates):
         return Assignment(candidates, candidates, predicted.new_zeros(0))
-    ious = iou(boxes[:, None], predicted[candidates])
+    ious = overlap(boxes[:, None], predicted[candidates])
 
     # Binary cross-entropy with a one-hot target: every class as absent, corrected for the one that is present.
     chances = scores[candidates].sqrt()

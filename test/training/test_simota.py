@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oftrack_model.training.simota import assign, iou
+from oftrack_model.training.simota import assign
 
 BOX = [0.0, 0.0, 20.0, 10.0]
 
@@ -11,11 +11,6 @@ def assigned(centres, predicted, scores, boxes, class_ids):
     tensors = (torch.tensor(values, dtype=torch.float32) for values in (predicted, scores, boxes))
     found = assign(torch.tensor(centres).float(), strides, *tensors, torch.tensor(class_ids))
     return dict(zip(found.anchors.tolist(), found.objects.tolist())), found.ious.tolist()
-
-
-def test_iou_of_overlapping_and_separate_boxes():
-    others = torch.tensor([[10.0, 0, 30, 10], [30, 20, 40, 30]])
-    assert iou(torch.tensor(BOX), others).tolist() == pytest.approx([100 / 300, 0])
 
 
 def test_an_object_takes_as_many_anchors_as_its_ious_sum_to():

@@ -16,6 +16,8 @@ from oftrack_model.network.yolox.blocks import Unit
 from oftrack_model.network.yolox.graph import Convolution, convolutions, stage_starts
 from oftrack_model.network.yolox.model import Size, Yolox
 
+FILTER_NORM = 2.0  # typical of the layers that folding leaves alone
+
 # The official trainer stores its best score beside the weights, as a NumPy scalar.
 _SCALAR = np.float64().__reduce__()[0]
 _NUMPY_SCALARS: list[Any] = [
@@ -98,8 +100,11 @@ def _fill(module: nn.Module, layer: Convolution) -> None:
     if not isinstance(module, Unit):
         module.load_state_dict({"weight": weight, "bias": bias})
     elif layer.feeds_sigmoid:
-        # The weights have the batch norm folded in, so ours passes values through, and carries the bias.
-        passing = {"bn.bias": bias, "bn.running_var": torch.full_like(bias, 1 - module.bn.eps)}
-        module.load_state_dict({"conv.weight": weight, **passing}, strict=False)
+        # Folding leaves layers a thousand times apart in scale, and one learning rate would wreck the smallest.
+        # So the batch norm takes the scale back, and the bias.
+        gain = weight.flatten(1).norm(dim=1).square().mean().sqrt().clamp(min=1e-6) / FILTER_NORM
+        norm = {"bn.weight": gain, "bn.bias": bias, "bn.running_var": torch.tensor(1 - module.bn.eps)}
+        state = {name: value.expand_as(bias) for name, value in norm.items()}
+        module.load_state_dict({"conv.weight": weight / gain, **state}, strict=False)
     else:
         raise OFTrackError("the graph's activation is not the SiLU of YOLOX")
