@@ -27,9 +27,10 @@ def _metrics() -> list[Any]:
     return [kind({"PRINT_CONFIG": False}) for kind in (metrics.HOTA, metrics.CLEAR, metrics.Identity)]
 
 
-def hota(paired: dict[str, Any]) -> float:
-    """HOTA alone, in percent, of what `Truth.pair` gave."""
-    return 100 * float(_metrics()[0].eval_sequence(paired)["HOTA"].mean())
+def hota(pairs: Sequence[dict[str, Any]]) -> float:
+    """HOTA alone, in percent, of what `Truth.pair` gave for one or more classes."""
+    metric = _metrics()[0]
+    return 100 * float(metric.combine_sequences(dict(enumerate(map(metric.eval_sequence, pairs))))["HOTA"].mean())
 
 
 def measure(paired: dict[str, Any]) -> Measures:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -69,12 +69,26 @@ class Truth:
         self._counted = ~(labels.ignored | labels.unscored) & (labels.ids >= 0)
         self._prepared: dict[str, tuple[Labels, dict[str, list]]] = {}
 
+    @cached_property
+    def labelled_classes(self) -> list[str]:
+        """The classes of the rows that count, the commonest first."""
+        return [name for name, _ in Counter(self._names[self._counted].tolist()).most_common()]
+
+    @property
+    def official_classes(self) -> list[str]:
+        """The classes that the benchmark labels in every sequence, so that a track where there is none is false."""
+        return list(_KITTI_LOOKALIKES) if self.rules == "kitti" else []
+
     @property
     def classes(self) -> list[str]:
         """The classes that the benchmark scores, the commonest first; [""] if the labels name none."""
-        names = [name for name, _ in Counter(self._names[self._counted].tolist()).most_common()]
-        official = [name for name in names if name in _KITTI_LOOKALIKES]
-        return official if self.rules == "kitti" and official else names
+        names = self.labelled_classes
+        return [name for name in names if name in self.official_classes] or names
+
+    @staticmethod
+    def target_for(results: Labels, name: str) -> str:
+        """Labels that name no class are of people, as in MOT15, unless the results have none."""
+        return name or ("person" if "person" in canonical_names(results) else "")
 
     def pair(self, results: Labels, target: str) -> dict[str, Any]:
         """TrackEval's view of one class: per frame, the IDs, boxes and overlaps that count.
