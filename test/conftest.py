@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that import ONNX Runtime themselves
+
 
 @pytest.fixture(scope="session")
 def unavailable():

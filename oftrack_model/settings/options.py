@@ -23,6 +23,7 @@ class Option:
     choices: tuple[str, ...] = ()
     live: bool = False  # may change while a tracker runs
     item: type = str
+    search: tuple[float, float] | None = None  # the range that `oftrack tune` tries
 
     def check(self, name: str, value: Any) -> Any:
         """`value` in this option's type. Text is parsed, since flags and launch arguments arrive as text."""

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from oftrack_model.settings.options import Options, option
 
 
+def tunable(default: float, help: str, low: float, high: float, search: tuple[float, float]) -> float:
+    return option(default, help, low, high, live=True, search=search)
+
+
 @dataclass(frozen=True)
 class TrackingSettings(Options):
     mode: str = option(
@@ -14,10 +18,18 @@ class TrackingSettings(Options):
     )
     section: int = option(8, "frames that the flow head attends over", 2, 32)
     detect_every: int = option(0, "detect on every N-th frame; 0 (auto) detects about every 0.1 s", 0, 1000, live=True)
-    fps: float = option(30.0, "the frame rate to assume where there are no usable stamps", 0.01, 1000.0)
+    fps: float = option(30.0, "the frame rate to assume where there are no usable stamps", 0.001, 10_000.0)
     mask: str = option("", "an image that is black where nothing should be tracked")
     flow: bool = option(True, "use the flow head; without it, only the motion prior predicts")
-    reid: bool = option(True, "use appearance to match detections and to bring lost tracks back", live=True)
-    birth_score: float = option(0.5, "the lowest score that starts a track", 0.0, 1.0, live=True)
+    reid: bool = option(True, "use appearance to match detections and to bring lost tracks back")
     hold_s: float = option(0.0, "how long a hidden object stays in the output, with a decaying score", 0, 10, live=True)
-    max_lost_s: float = option(2.0, "how long an undetected track can come back", 0.0, 60.0, live=True)
+
+    birth_score: float = tunable(0.3, "the lowest score that starts a tentative track", 0, 1, (0.2, 0.7))
+    confirm_score: float = tunable(0.55, "scores above birth_score add up; this one confirms at once", 0, 2, (0.4, 1.0))
+    coast_s: float = tunable(0.3, "how long confident flow keeps an undetected object in the output", 0, 10, (0, 1))
+    max_lost_s: float = tunable(2.0, "how long an undetected track can come back", 0, 60, (1, 5))
+    query_s: float = tunable(0.3, "how long a track's query takes to follow a change of looks", 0, 60, (0.05, 1.5))
+    flow_noise: float = tunable(0.03, "error of confident flow, as a share of the box", 0.001, 1, (0.01, 0.1))
+    detection_noise: float = tunable(0.05, "error of a good detection, as a share of the box", 0.001, 1, (0.02, 0.12))
+    acceleration: float = tunable(0.7, "change of velocity in a second, in box sizes a second", 0.01, 100, (0.2, 3))
+    match_margin: float = tunable(0.0, "log-odds that a track and a detection need to be matched", -20, 20, (-3, 3))

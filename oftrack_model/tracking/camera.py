@@ -1,0 +1,77 @@
+"""One camera's frames, as each mode meets them: when to detect, and which detections count."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from oftrack_model.detection.perception import Perception
+from oftrack_model.detection.view import View
+from oftrack_model.objects import Detections, TrackedFrame
+from oftrack_model.settings import Settings
+from oftrack_model.tracking.life_cycle import LifeCycle
+from oftrack_model.tracking.screening import Mask, class_groups, distinct, sound
+from oftrack_model.tracking.tracks import Looks, Tracks
+
+
+@dataclass
+class Moment:
+    """A frame's place in the stream."""
+
+    index: int
+    stamp: float
+    time_s: float  # on the tracker's own clock
+    size: tuple[int, int]  # width, height
+    detect: bool  # the tracker's detector runs on it
+    given: Detections | None  # an outside detector's
+
+    @property
+    def is_keyframe(self) -> bool:
+        return self.detect or self.given is not None
+
+
+class Camera:
+    """A tracker's use of the networks, with its own classes and mask. Changed settings make a new one."""
+
+    def __init__(self, perception: Perception, settings: Settings) -> None:
+        self.perception, self.settings = perception, settings
+        self.mask = Mask(Path(settings.mask).expanduser()) if settings.mask else None
+        own_names = not perception.has_detector and bool(settings.classes)
+        self.class_names = tuple(settings.classes if own_names else perception.class_names)
+        self.wanted = np.empty(0, np.int64) if own_names else perception.class_ids(settings.classes)
+        self.groups = class_groups(self.class_names)
+        self.uses_features = settings.flow or settings.reid
+
+    def look(self, images: list[np.ndarray], moments: list[Moment]) -> list[View]:
+        indices, detect = [each.index for each in moments], [each.detect for each in moments]
+        return self.perception.look(images, indices, detect, self.settings.flow)
+
+    def is_wanted(self, class_ids: np.ndarray) -> np.ndarray:
+        return np.isin(class_ids, self.wanted) if len(self.wanted) else np.ones(len(class_ids), bool)
+
+    def detections(self, moment: Moment, view: View) -> Detections:
+        if moment.given is None:
+            found = view.detections(self.wanted.tolist(), self.settings.min_score)
+        else:
+            found = sound(moment.given, len(self.class_names), moment.size)
+            found = found[self.is_wanted(found.class_ids) & (found.scores >= self.settings.min_score)]
+        if self.mask:
+            found = found[~self.mask.hides(found.boxes, moment.size)]
+        return distinct(found, self.groups)
+
+    def describe(self, view: View | None, boxes: np.ndarray) -> Looks:
+        if view is not None and self.uses_features:
+            return Looks(*self.perception.describe(view, boxes))
+        sizes = (self.perception.query_size, self.perception.embedding_size)
+        return Looks(*(np.zeros((len(boxes), size), np.float32) for size in sizes))
+
+    def conclude(self, life: LifeCycle, moment: Moment, view: View) -> None:
+        """The end of a frame, once flow is in."""
+        if moment.is_keyframe:
+            found = self.detections(moment, view)
+            life.correct(found, self.describe(view, found.boxes))
+        life.settle()
+
+    def report(self, tracks: Tracks, moment: Moment) -> TrackedFrame:
+        frame = tracks.report(moment.index, moment.stamp, moment.time_s, moment.size)
+        return frame[~self.mask.hides(frame.boxes, moment.size)] if self.mask else frame

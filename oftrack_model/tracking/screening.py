@@ -1,0 +1,67 @@
+"""Which detections the tracker considers: sound ones, of wanted classes, outside the mask, each object once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from oftrack_model import boxes as box
+from oftrack_model.errors import OFTrackError
+from oftrack_model.formats.classes import canonical
+from oftrack_model.objects import Detections
+
+CONFUSABLE = ("car", "truck", "bus", "van")
+DUPLICATE_IOU = 0.65
+MASKED_SHARE = 0.5
+
+
+def class_groups(class_names: Sequence[str]) -> np.ndarray:
+    """For each class, its group. Only classes of one group match, suppress or outvote each other."""
+    return np.array([-1 if canonical(name) in CONFUSABLE else i for i, name in enumerate(class_names)], np.int64)
+
+
+def sound(detections: Detections, class_count: int, size: tuple[int, int]) -> Detections:
+    """An outside detector's boxes, cut to the image, without the NaN and empty ones."""
+    if (wrong := detections.class_ids[(detections.class_ids < 0) | (detections.class_ids >= class_count)]).size:
+        raise OFTrackError(f"class id {wrong[0]} is not one of the tracker's {class_count} class_names")
+    detections = detections[np.isfinite(detections.boxes).all(axis=1) & np.isfinite(detections.scores)]
+    detections.boxes, detections.scores = box.clip(detections.boxes, *size), np.clip(detections.scores, 0, 1)
+    return detections[(box.sizes(detections.boxes) >= 1).all(axis=1)]
+
+
+def distinct(detections: Detections, groups: np.ndarray) -> Detections:
+    """By falling score, without those that repeat a better one, as when a van is both a car and a truck."""
+    detections = detections[np.lexsort((*detections.boxes.T, -detections.scores))]
+    group, boxes = groups[detections.class_ids], detections.boxes
+    repeats = (box.iou(boxes[:, None], boxes) > DUPLICATE_IOU) & (group[:, None] == group)
+    return detections[~np.triu(repeats, 1).any(axis=0)]
+
+
+class Mask:
+    """Black or transparent where nothing should be tracked. It is stretched over frames of any size."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        except (OSError, cv2.error) as error:
+            raise OFTrackError(f"cannot read the mask {path}: {' '.join(str(error).split())}") from error
+        if image is None:
+            raise OFTrackError(f"the mask {path} is not an image")
+        channels = np.atleast_3d(image)
+        levels = channels[..., :3].max(axis=2)
+        hidden = levels <= levels.max() / 8  # relative, for masks of 0 and 1, of 16 bits, or with JPEG's noise
+        if channels.shape[2] == 4:  # paint on a transparent layer
+            hidden = (hidden | (levels.max() == 0)) & (channels[..., 3] > 0)
+        if hidden.all():
+            raise OFTrackError(f"the mask {path} is black all over, so nothing could be tracked")
+        self._size = np.array(hidden.shape[::-1] * 2)
+        self._sums = cv2.integral(hidden.astype(np.uint8))
+
+    def hides(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """Which boxes, in a frame of `size` (width, height), are mostly masked."""
+        scaled = box.clip(boxes, *size) * self._size / (size * 2)
+        cells = np.hstack([np.floor(scaled[:, :2]), np.ceil(scaled[:, 2:])]).astype(int)
+        left, top, right, bottom = np.minimum(cells, self._size).T
+        covered = self._sums[bottom, right] - self._sums[top, right] - self._sums[bottom, left] + self._sums[top, left]
+        return covered > MASKED_SHARE * box.areas(cells)

@@ -1,0 +1,157 @@
+"""The public tracker: frames in, tracks out."""
+
+from collections import deque
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from oftrack_model.detection.perception import Perception
+from oftrack_model.errors import OFTrackError
+from oftrack_model.objects import Detections, TrackedFrame
+from oftrack_model.settings import Settings
+from oftrack_model.tracking.camera import Camera, Moment
+from oftrack_model.tracking.clock import Clock
+from oftrack_model.tracking.keyframes import Keyframes
+from oftrack_model.tracking.life_cycle import Counter, LifeCycle
+from oftrack_model.tracking.offline import Offline
+from oftrack_model.tracking.screening import sound
+from oftrack_model.tracking.sections import Sections
+from oftrack_model.tracking.stream import Stream
+
+SAME_STAMP_S = 0.001
+MAX_EARLY = 32
+
+
+class Tracker:
+    """Tracks one camera. Any setting is a keyword, as is `config`, a YAML file of them.
+
+    Trackers can share one loaded model: pass the first one's `perception` to the others.
+    """
+
+    def __init__(self, perception: Perception | None = None, **settings: Any) -> None:
+        self.settings = Settings.resolve(settings)
+        self.perception = perception or Perception(self.settings)
+        self._camera = Camera(self.perception, self.settings)
+        self._counter, self._clock, self._keyframes = Counter(), Clock(self.settings.fps), Keyframes()
+        self._mode: Stream | Sections | None = None
+        self._ready: list[TrackedFrame] = []
+        self._early: deque[tuple[float, Detections]] = deque(maxlen=MAX_EARLY)
+        self._last: Moment | None = None
+        self._count = 0
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What `class_ids` index."""
+        return self._camera.class_names
+
+    @property
+    def next_id(self) -> int:
+        """The ID that the next new track gets. Set it to go on from another tracker's."""
+        return self._counter.next_id
+
+    @next_id.setter
+    def next_id(self, value: int) -> None:
+        self._counter.next_id = value
+
+    def update(
+        self,
+        image_bgr: np.ndarray,
+        stamp: float | None = None,
+        detections: Detections | None = None,
+        *,
+        index: int | None = None,
+    ) -> list[TrackedFrame]:
+        """Take a frame and its stamp in seconds; return the frames that are now answered, in order.
+
+        `detections` are an outside detector's, for this frame. `index` is the frame's own number, if it has one.
+        """
+        size = _size_of(image_bgr)
+        if detections is None and stamp is not None:
+            detections = self._take_early(stamp)
+        if detections is not None:
+            detections = sound(detections, len(self.class_names), size)
+        clock, settings = self._clock, self.settings
+        if not clock.tick(stamp, settings.max_lost_s) or (self._mode and self._mode.life.size != size):
+            self.reset()
+        if self._mode is None:
+            life = LifeCycle(
+                settings, self._camera.groups, size, self._counter, self._camera.describe(None, np.empty(0))
+            )
+            self._mode = {"stream": Stream, "section": Sections, "offline": Offline}[settings.mode](self._camera, life)
+        due = self._keyframes.due(clock.time_s, clock.period_s, settings.detect_every)
+        self._last = moment = Moment(
+            self._count if index is None else index,
+            self._count / settings.fps if stamp is None else stamp,
+            clock.time_s,
+            size,
+            detect=due and detections is None and self.perception.has_detector,
+            given=detections,
+        )
+        self._count += 1
+        answered = self._mode.push(image_bgr, moment)
+        if moment.is_keyframe:
+            self._keyframes.mark(clock.time_s)
+        return self._release(answered)
+
+    def add_detections(self, stamp: float, detections: Detections) -> None:
+        """Give an outside detector's results for a recent frame, or for one that is still to come.
+
+        Flow carries late ones to the present. Those older than the last 32 frames, or than detections already given,
+        are of no use any more, and are dropped.
+        """
+        if self.perception.has_detector:
+            raise OFTrackError("add_detections needs the setting detector='external'")
+        if self._mode is None or self._last is None or stamp > self._last.stamp + SAME_STAMP_S:
+            self._early.append((stamp, detections))
+            return
+        distances = [abs(moment.stamp - stamp) for moment in self._mode.waiting()]
+        if distances and min(distances) <= self._clock.period_s + SAME_STAMP_S:  # its own frame may have been dropped
+            detections = sound(detections, len(self.class_names), self._last.size)
+            self._mode.amend(distances.index(min(distances)), detections)
+
+    def flush(self) -> list[TrackedFrame]:
+        """Answer the frames still buffered. The tracks go on if more frames come."""
+        return self._release(self._mode.flush() if self._mode else [])
+
+    def reset(self) -> None:
+        """End all tracks; IDs keep counting. Buffered frames come out of the next `update` or `flush`."""
+        self._ready = self.flush()
+        self._mode, self._keyframes = None, Keyframes()
+
+    def configure(self, **changes: Any) -> None:
+        """Change settings that are live: the thresholds and the classes."""
+        changes = {name.replace("-", "_"): value for name, value in changes.items()}
+        settings = Settings.resolve(asdict(self.settings) | changes)
+        for name in changes:
+            if not Settings.options()[name].live and getattr(settings, name) != getattr(self.settings, name):
+                raise OFTrackError(f"{name} cannot change while tracking; make a new tracker")
+        camera = Camera(self.perception, settings)
+        if camera.class_names != self.class_names:  # class ids mean something else now
+            self.reset()
+            self._early.clear()
+        self.settings, self._camera = settings, camera
+        if mode := self._mode:
+            mode.camera = camera
+            for life in mode.lives():
+                life.settings = settings
+                life.keep(camera.is_wanted(life.tracks.class_ids))
+
+    def _take_early(self, stamp: float) -> Detections | None:
+        """The latest detections that came ahead of this frame, or of one just before it that never arrived."""
+        taken = None
+        while self._early and self._early[0][0] <= stamp + SAME_STAMP_S:
+            early_stamp, detections = self._early.popleft()
+            taken = detections if stamp - early_stamp <= self._clock.period_s + SAME_STAMP_S else None
+        return taken
+
+    def _release(self, answered: list[TrackedFrame]) -> list[TrackedFrame]:
+        ready, self._ready = self._ready + answered, []
+        return ready
+
+
+def _size_of(image: np.ndarray) -> tuple[int, int]:
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        given = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+        raise OFTrackError(f"an image must be a uint8 BGR array of shape (height, width, 3), not {given}")
+    return image.shape[1], image.shape[0]
