@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from oftrack_model.formats import Labels
 def write_cvat(tracks: Labels, path: Path) -> list[str]:
     """Returns the labels that the CVAT task must have."""
     tracks = tracks[tracks.class_names != "dontcare"]
-    names, classes = np.unique([name or "object" for name in tracks.class_names.tolist()], return_inverse=True)
+    given = np.array([name or "object" for name in tracks.class_names.tolist()])
     for identity in np.unique(tracks.ids[tracks.ids >= 0]):  # CVAT gives a whole track the class of its first box
-        classes[tracks.ids == identity] = np.bincount(classes[tracks.ids == identity]).argmax()
+        given[tracks.ids == identity] = mode(given[tracks.ids == identity].tolist())
+    names, classes = np.unique(given, return_inverse=True)
     ids = tracks.ids + (tracks.ids >= 0) * (tracks.ids == 0).any()  # CVAT takes ID 0 for a box without a track
     visibility = np.nan_to_num(tracks.visibility, nan=1.0)
     rows = zip(tracks.frames + 1, ids, to_ltwh(tracks.boxes), 1 - tracks.ignored, classes + 1, visibility)

@@ -2,15 +2,22 @@
 
 import io
 import sqlite3
+import struct
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from mcap import records as mcap
-from mcap.stream_reader import StreamReader
+from mcap.opcode import Opcode
+from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags.rosbag1.reader import Header, RecordType, decompressors, normalize, read_bytes, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
+
+from oftrack_model.io.bags.sqlite_pages import message_rows
+
+_BLOCK_BYTES = 2**20
+_CHUNK_START = struct.Struct("<B36xI8x")  # of an MCAP chunk without compression, up to its records
 
 
 class Record(NamedTuple):
@@ -21,26 +28,53 @@ class Record(NamedTuple):
     data: bytes
 
 
-class _WholeReads(io.BufferedReader):
-    """The mcap library would pass off the part of a message before the cut as all of it."""
+class _WrittenPart(io.BufferedReader):
+    """A file up to where it was cut. A read past there raises, so that no part of a message passes for all of it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self.end = _written_bytes(path)
 
     def read(self, size: int | None = -1) -> bytes:
-        data = super().read(size)
-        if len(data) < (size or 0):
+        if self.tell() + (size or 0) > self.end:
             raise EOFError
-        return data
+        return super().read(size)
+
+
+def _written_bytes(path: Path) -> int:
+    """After a power loss, a file can end in zeros where its data had not reached the disk."""
+    with path.open("rb") as file:
+        for start in reversed(range(0, path.stat().st_size, _BLOCK_BYTES)):
+            file.seek(start)
+            if kept := len(file.read(_BLOCK_BYTES).rstrip(b"\0")):
+                return start + kept
+    return 0
 
 
 def scan_mcap(path: Path) -> Iterator[Record]:
     type_names, channels = {}, {}
-    with _WholeReads(io.FileIO(path)) as file:
-        for record in StreamReader(file, validate_crcs=True).records:
-            if isinstance(record, mcap.Schema):
-                type_names[record.id] = record.name
-            elif isinstance(record, mcap.Channel):
-                channels[record.id] = record.topic, type_names.get(record.schema_id, "")
-            elif isinstance(record, mcap.Message):
-                yield Record(*channels[record.channel_id], "", record.log_time, record.data)
+    for record in _mcap_records(path):
+        if isinstance(record, mcap.Schema):
+            type_names[record.id] = record.name
+        elif isinstance(record, mcap.Channel):
+            channels[record.id] = record.topic, type_names.get(record.schema_id, "")
+        elif isinstance(record, mcap.Message):
+            yield Record(*channels[record.channel_id], "", record.log_time, record.data)
+
+
+def _mcap_records(path: Path) -> Iterator[mcap.McapRecord]:
+    with _WrittenPart(path) as file:
+        whole = 0
+        try:
+            for record in StreamReader(file, emit_chunks=True).records:
+                yield from breakup_chunk(record, validate_crc=True) if isinstance(record, mcap.Chunk) else [record]
+                whole = file.tell()
+        except EOFError:
+            file.seek(whole)
+            opcode, compression_bytes = _CHUNK_START.unpack(file.read(_CHUNK_START.size))
+            if opcode == Opcode.CHUNK and not compression_bytes:  # the messages before the cut are whole
+                yield from StreamReader(file, skip_magic=True).records
+            raise
 
 
 def write_ahead_log(path: Path) -> bool:
@@ -53,17 +87,24 @@ def scan_sqlite(path: Path) -> Iterator[Record]:
     address = f"{path.resolve().as_uri()}?{'mode=ro' if write_ahead_log(path) else 'immutable=1'}"
     with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
         database.execute("PRAGMA writable_schema = ON")  # accepts a file that is shorter than its header says
-        topics = {number: rest for number, *rest in database.execute("SELECT id, name, type FROM topics")}
-        # In the order of writing, which needs no index.
-        for number, log_ns, data in database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id"):
-            yield Record(topics[number][0], topics[number][1], "", log_ns, data)
+        topics = {row[0]: (row[1], row[2]) for row in database.execute("SELECT id, name, type FROM topics")}
+        last_id = 0
+        try:
+            # In the order of writing, which needs no index.
+            for row in database.execute("SELECT id, topic_id, timestamp, data FROM messages ORDER BY id"):
+                last_id, number, log_ns, data = row
+                yield Record(*topics[number], "", log_ns, data)
+        except (sqlite3.DatabaseError, KeyError):
+            for number, log_ns, data in message_rows(path, _written_bytes(path), last_id):
+                yield Record(*topics[number], "", log_ns, data)
+            raise
 
 
 def scan_ros1(path: Path) -> Iterator[Record]:
-    with path.open("rb") as file:
+    with _WrittenPart(path) as file:
         if file.readline(16) != b"#ROSBAG V2.0\n":
             raise ValueError("not a ROS 1 bag")
-        yield from _ros1_records(file, path.stat().st_size, {})
+        yield from _ros1_records(file, file.end, {})
     raise EOFError("no index")  # or it would not have been scanned
 
 

@@ -1,0 +1,15 @@
+import numpy as np
+
+from oftrack_model.formats.classes import COCO_CLASSES
+from oftrack_model.io.drawing import colour_of, draw_tracks
+from oftrack_model.io.trails import Trails
+
+
+def test_boxes_and_trails_are_drawn_in_the_tracks_colour_on_a_copy(tracked):
+    image, trails = np.broadcast_to(np.uint8(0), (100, 200, 3)), Trails()
+    for index in range(70, 81):
+        trails.update(tracked(index))
+    canvas = draw_tracks(image, tracked(80), COCO_CLASSES, trails)
+    assert tuple(canvas[40, 95]) == colour_of(1) != colour_of(2) == tuple(canvas[40, 45])
+    assert canvas[25, 87].any()  # the trail, left of the box
+    assert not canvas[60:].any()
