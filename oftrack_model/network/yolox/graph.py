@@ -11,6 +11,12 @@ from oftrack_model.errors import OFTrackError
 
 CLASS_NAMES_KEY = "class_names"  # in an export's metadata, as a JSON list
 
+# ByteTrack's models and the first YOLOX release take normalised RGB, and no file says so. But that input is 58 times
+# smaller than pixels are, so the stem's folded weights are as much larger than the usual 0.01.
+NORMALISED_STEM_RMS = 0.15
+IMAGENET_MEAN_BGR = 255 * np.array([0.406, 0.456, 0.485], np.float32)
+IMAGENET_STD_BGR = 255 * np.array([0.225, 0.224, 0.229], np.float32)
+
 
 class Convolution(NamedTuple):
     """One convolution, with the batch norm after it folded in."""
@@ -26,6 +32,7 @@ def convolutions(graph: onnx.GraphProto) -> list[Convolution]:
     """Every convolution, in the order of a depth-first walk from the outputs, inputs first.
 
     That order follows from the wiring alone, so it is the same in every export of one architecture.
+    The first one always takes BGR from 0 to 255.
     """
     producers = {name: node for node in graph.node for name in node.output}
     stored = {tensor.name: tensor for tensor in graph.initializer}
@@ -53,6 +60,8 @@ def convolutions(graph: onnx.GraphProto) -> list[Convolution]:
             scale, shift, mean, variance = map(constant, norm.input[1:])
             gain = scale / np.sqrt(variance + next((a.f for a in norm.attribute if a.name == "epsilon"), 1e-5))
             weight, bias, result = weight * gain[:, None, None, None], (bias - mean) * gain + shift, norm.output[0]
+        if not found and takes_normalised_rgb(weight):
+            weight, bias = for_bgr_pixels(weight, bias)
         stride = next((a.ints[0] for a in node.attribute if a.name == "strides"), 1)
         found.append(Convolution(node.input[0], weight, bias, stride, result in squashed))
     return found
@@ -64,6 +73,16 @@ def stage_starts(layers: list[Convolution]) -> list[int]:
     if len(strided) != 6 or layers[0].weight.shape[1] != 12:  # the other two are on the bottom-up path
         raise OFTrackError("the graph does not have the layers of YOLOX")
     return strided[:4]
+
+
+def takes_normalised_rgb(stem_weight: np.ndarray) -> bool:
+    return stem_weight.shape[1] == 12 and bool(np.sqrt(np.mean(stem_weight**2)) > NORMALISED_STEM_RMS)
+
+
+def for_bgr_pixels(weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stem with the normalisation folded in: the same function, but that its one-cell padding becomes black."""
+    by_colour = weight.reshape(len(weight), 4, 3, -1)[:, :, ::-1] / IMAGENET_STD_BGR[:, None]
+    return by_colour.reshape(weight.shape), bias - by_colour.sum(axis=(1, 3)) @ IMAGENET_MEAN_BGR
 
 
 def _walk(outputs: list[str], producers: dict[str, onnx.NodeProto]) -> Iterator[onnx.NodeProto]:

@@ -10,10 +10,17 @@ import onnx
 import torch
 from google.protobuf.message import DecodeError
 from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.network.yolox.blocks import Unit
-from oftrack_model.network.yolox.graph import Convolution, convolutions, stage_starts
+from oftrack_model.network.yolox.graph import (
+    Convolution,
+    convolutions,
+    for_bgr_pixels,
+    stage_starts,
+    takes_normalised_rgb,
+)
 from oftrack_model.network.yolox.model import Size, Yolox
 
 FILTER_NORM = 2.0  # typical of the layers that folding leaves alone
@@ -56,6 +63,11 @@ def _from_checkpoint(path: Path) -> Yolox:
         model.load_state_dict(state)
     except (AttributeError, KeyError, RuntimeError) as error:
         raise OFTrackError("the checkpoint does not have the layers of YOLOX") from error
+    stem = model.backbone.backbone.stem.conv
+    folded = fuse_conv_bn_eval(stem.conv.eval(), stem.bn.eval()).state_dict()
+    if takes_normalised_rgb(folded["weight"].numpy()):
+        weight, bias = for_bgr_pixels(folded["weight"].numpy(), folded["bias"].numpy())
+        _fill(stem, Convolution("", weight, bias, stride=1, feeds_sigmoid=True))
     return model
 
 
@@ -105,6 +117,7 @@ def _fill(module: nn.Module, layer: Convolution) -> None:
         gain = weight.flatten(1).norm(dim=1).square().mean().sqrt().clamp(min=1e-6) / FILTER_NORM
         norm = {"bn.weight": gain, "bn.bias": bias, "bn.running_var": torch.tensor(1 - module.bn.eps)}
         state = {name: value.expand_as(bias) for name, value in norm.items()}
+        module.bn.reset_running_stats()
         module.load_state_dict({"conv.weight": weight / gain, **state}, strict=False)
     else:
         raise OFTrackError("the graph's activation is not the SiLU of YOLOX")

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from oftrack_model.errors import OFTrackError
+from oftrack_model.network.yolox.export import export_yolox
 from oftrack_model.network.yolox.loading import load_yolox
 from oftrack_model.network.yolox.model import SIZES, Size, Yolox
 
@@ -50,6 +51,18 @@ def test_checkpoints_load_as_the_official_trainer_saves_them(size, bare, tmp_pat
     model = load_yolox(tmp_path / "own.pth")
     assert (model.size, model.classes) == (size, 3)
     torch.testing.assert_close(model.state_dict(), state)
+
+
+@pytest.mark.parametrize("name", ["bytetrack.pth.tar", "bytetrack.onnx"])
+def test_a_model_for_normalised_rgb_is_made_to_take_pixels(name, yolox_nano, tmp_path):
+    model, image = load_yolox(yolox_nano).requires_grad_(False), picture(64)
+    model.backbone.backbone.stem.conv.conv.weight.mul_(58)
+    torch.save({"model": model.state_dict()}, tmp_path / "bytetrack.pth.tar")
+    export_yolox(model, tmp_path / "bytetrack.onnx", [str(number) for number in range(80)])
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    expected = model.backbone.backbone.stem((image.flip(1) / 255 - mean) / deviation)
+    found = load_yolox(tmp_path / name).backbone.backbone.stem(image)
+    torch.testing.assert_close(found[..., 1:-1, 1:-1], expected[..., 1:-1, 1:-1], atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
