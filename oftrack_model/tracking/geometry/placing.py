@@ -11,7 +11,7 @@ from oftrack_model.tracking.geometry import cues
 from oftrack_model.tracking.geometry.camera import Camera, cut_edges
 from oftrack_model.tracking.geometry.class_sizes import class_size
 
-_EDGE_NOISE_PX, _EDGE_NOISE_SHARE = 1.0, 0.035  # of a detector's box
+_EDGE_NOISE_PX, _EDGE_NOISE_SHARE = 1.0, 0.045  # of a detector's box
 _HEADINGS_RAD = np.linspace(0, np.pi, 12, endpoint=False)  # from the level z axis
 _HEADING_PRIOR = np.array([6.0, *[1.0] * 11])  # most things move along the road or corridor that the camera does
 _WIDTH_SPREAD = 0.2  # of the logarithm of a box's width, given the object's height and heading
