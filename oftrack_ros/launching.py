@@ -6,7 +6,7 @@ from typing import Any
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.settings.options import Option
-from oftrack_ros.settings import NODE_OPTIONS
+from oftrack_ros.settings import NODE_OPTIONS, Setup
 
 _LAUNCH_OPTIONS = {
     "namespace": Option("", "the namespace of the node and its topics"),
@@ -33,6 +33,8 @@ def nodes(configurations: Mapping[str, str], share: str) -> list[dict[str, Any]]
     files = [str(Path(chosen["params_file"]).expanduser())] if chosen["params_file"] else []
     if files and not Path(files[0]).is_file():  # launch_ros would only warn, and run on the defaults
         raise OFTrackError(f"params_file {files[0]} does not exist")
+    if not files:  # the node would refuse a mistake too, but over and over as it is respawned
+        Setup.resolve(values)
     common = {"namespace": chosen["namespace"] or None, "output": "screen"}
     tracker = {
         "package": "oftrack_ros",

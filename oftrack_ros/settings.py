@@ -21,9 +21,12 @@ class CameraSettings(Options):
     reliability: str = option(
         "auto", "QoS of the subscriptions; auto follows each publisher", choices=("auto", "reliable", "best_effort")
     )
+    image_size: tuple[int, ...] = option(
+        (), "width,height to compile for while configuring; without it the first frame waits", 1, 16384, item=int
+    )
     rectified: bool = option(False, "the images have no lens distortion; implied by a topic named image_rect*")
     camera_height_m: float = option(0.0, "the camera's height above level ground; 0 when unknown", 0.0, 1000.0)
-    camera_pitch_deg: float = option(0.0, "how far the camera looks down; required with its height", -89.0, 90.0)
+    camera_pitch_deg: float = option(0.0, "how far the camera looks down; required with its height", -80.0, 80.0)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Setup:
                 raise OFTrackError(f"cameras need different names of letters, digits and underscores, not '{name}'")
             own = _pick(given, CameraSettings.options(), f"{name}.")
             camera = replace(node, **own)
+            if len(camera.image_size) not in (0, 2):
+                raise OFTrackError(f"image_size must be a width and a height, not {list(camera.image_size)}")
             if camera.camera_height_m and "camera_pitch_deg" not in {**given, **own}:
                 raise OFTrackError("camera_height_m needs camera_pitch_deg too; that is 0 for a level camera")
             own = _pick(given, _TRACKER_OPTIONS_OF_A_CAMERA, f"{name}.")

@@ -1,0 +1,85 @@
+"""A subscription that follows its publishers' message type and QoS."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks  # the events' own module differs by release
+
+_DEPTH = 30  # callbacks only hand messages on, so this fills only while the process gets no time
+
+
+class Input:
+    """One topic, which carries one of `types`. Call `follow` regularly; `close` unsubscribes until the next call."""
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        reliability: str,
+        types: Sequence[type],
+        on_message: Callable[[Any], None],
+        on_lost: Callable[[int], None] | None = None,
+        may_latch: bool = False,
+    ) -> None:
+        self._node, self._topic, self._reliability, self._may_latch = node, topic, reliability, may_latch
+        self._on_message, self._on_lost = on_message, on_lost
+        self._types = {f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}": kind for kind in types}
+        self.name: str = node.resolve_topic_name(topic)
+        self._subscription: Subscription | None = None
+        # Until a publisher says otherwise. Best effort would match any, but loses most raw images.
+        first = types[-1] if self.name.endswith(("/compressed", "/compressedDepth")) else types[0]
+        self._form = (first, reliability != "best_effort", False)
+
+    def follow(self) -> None:
+        form = self._form
+        if publishers := [each for each in self._publishers() if each.topic_type in self._types]:
+            offers = [each.qos_profile for each in publishers]
+            reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+            form = (
+                self._types[publishers[0].topic_type],
+                reliable if self._reliability == "auto" else self._reliability == "reliable",
+                self._may_latch and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers),
+            )
+        if self._subscription is None or form != self._form:
+            self.close()
+            self._form = form
+            self._subscription = self._subscribe(*form)
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def why_silent(self) -> str:
+        """The likeliest reason that nothing arrives."""
+        publishers = self._publishers()
+        if not publishers:
+            topics = self._node.get_topic_names_and_types()
+            others = [name for name, types in topics if self._types.keys() & types and self._is_foreign(name)]
+            return f"nothing publishes {self.name}" + (f"; there is {', '.join(others[:8])}" if others else "")
+        if not any(each.topic_type in self._types for each in publishers):
+            return f"{self.name} carries {publishers[0].topic_type}, not {' or '.join(self._types)}"
+        if self._form[1] and any(each.qos_profile.reliability != ReliabilityPolicy.RELIABLE for each in publishers):
+            return f"{self.name} is published with best effort, which reliability:=reliable cannot receive"
+        return f"{self.name} has a publisher, but nothing arrives"
+
+    def _publishers(self) -> list[Any]:
+        return self._node.get_publishers_info_by_topic(self._topic)
+
+    def _is_foreign(self, topic: str) -> bool:
+        own = any(publisher.topic_name == topic for publisher in self._node.publishers)
+        return not own and self._node.count_publishers(topic) > 0
+
+    def _subscribe(self, kind: type, reliable: bool, latched: bool) -> Subscription:
+        qos = QoSProfile(
+            depth=_DEPTH,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        # No default callbacks: they warn of a QoS mismatch that `follow` is about to mend.
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        if on_lost := self._on_lost:
+            events.message_lost = lambda event: on_lost(event.total_count_change)
+        return self._node.create_subscription(kind, self._topic, self._on_message, qos, event_callbacks=events)

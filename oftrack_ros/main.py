@@ -1,0 +1,91 @@
+"""The node's process: start, spin, and exit with a status that says whether it failed."""
+
+import ctypes
+import logging
+import os
+import signal
+import sys
+import threading
+from types import FrameType
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from oftrack_model.errors import OFTrackError
+from oftrack_ros.node import NAME, TrackerNode
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LONGEST_EXIT_S = 4.0  # `ros2 launch` loses patience after 5
+
+
+def main() -> int:
+    _reuse_large_buffers()
+    # rclpy's own handlers end the context at once, under the threads that are still publishing.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    library_log = logging.getLogger("oftrack_model")
+    library_log.setLevel(logging.INFO)
+    library_log.addHandler(_RosLog())
+    _on_signal(signal.default_int_handler)  # a download or a model's loading can be interrupted
+    try:
+        return _run()
+    except OFTrackError as error:
+        get_logger(NAME).fatal(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 0
+    finally:
+        _on_signal(signal.SIG_IGN)
+        rclpy.shutdown()
+
+
+def _run() -> int:
+    node = TrackerNode()
+    interrupted = threading.Event()
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        interrupted.set()
+
+    try:
+        node.autostart()
+        _on_signal(interrupt)
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not (interrupted.is_set() or node.failed):
+            executor.spin_once()  # the node's timer bounds the wait
+    finally:
+        _on_signal(signal.SIG_IGN)  # Ctrl-C under `ros2 launch` arrives twice
+        _exit_later(int(node.failed))
+        node.destroy_node()
+    return int(node.failed)
+
+
+def _exit_later(status: int) -> None:
+    """A worker cannot be interrupted while it builds an engine, or waits for a GPU that has hung."""
+    timer = threading.Timer(_LONGEST_EXIT_S, os._exit, [status])
+    timer.daemon = True
+    timer.start()
+
+
+class _RosLog(logging.Handler):
+    """Passes on the library's log: the backend that it chose, a download, a build."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            get_logger(NAME).warning(record.getMessage())
+        else:
+            get_logger(NAME).info(record.getMessage())
+
+
+def _on_signal(handler: "signal._HANDLER") -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _reuse_large_buffers() -> None:
+    """glibc maps and unmaps each image-sized block, and the page faults cost more than the copy into it."""
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)

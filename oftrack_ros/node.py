@@ -1,0 +1,147 @@
+"""The life-cycle node: one loaded model, and a `Camera` for each stream."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lifecycle_msgs.srv import ChangeState
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_srvs.srv import Trigger
+
+from oftrack_model import Tracker
+from oftrack_model.detection.perception import Perception
+from oftrack_ros.camera import Camera
+from oftrack_ros.diagnostics import Diagnostics
+from oftrack_ros.labels import Labels
+from oftrack_ros.parameters import Parameters
+from oftrack_ros.settings import Setup
+
+NAME = "tracker_node"
+_POLL_PERIOD_S = 0.2
+_REPORT_PERIOD_S = 1.0
+
+
+class TrackerNode(LifecycleNode):
+    def __init__(self) -> None:
+        super().__init__(NAME, automatically_declare_parameters_from_overrides=True)
+        self.failed = False  # the process must now exit, so that it is started afresh
+        self._failure: Exception | None = None
+        self._cameras: list[Camera] = []
+        self._next_ids: dict[str, int] = {}  # outlive the trackers, so that no ID is used twice
+        self._active = False
+        self._setup = Parameters(self, self._apply).setup
+        self._labels, self._diagnostics = Labels(self), Diagnostics(self)
+        self.create_service(Trigger, "~/reset", self._reset)
+        wall_clock = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time stops when the images do
+        self.create_timer(_POLL_PERIOD_S, self._poll, clock=wall_clock)
+        self.create_timer(_REPORT_PERIOD_S, self._report, clock=wall_clock)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing(service.callback)
+
+    def autostart(self) -> None:
+        if self._setup.node.autostart:
+            done = TransitionCallbackReturn.SUCCESS
+            self.failed = self.trigger_configure() != done or self.trigger_activate() != done
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._load)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._start)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._stop)
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._transition(self._unload)
+
+    on_shutdown = on_error = on_cleanup
+
+    def destroy_node(self) -> None:
+        self._unload()
+        super().destroy_node()
+
+    def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
+        try:
+            action()
+        except Exception as error:  # rclpy would swallow it without a word
+            self._report_failure(error)
+            return TransitionCallbackReturn.ERROR
+        return TransitionCallbackReturn.SUCCESS
+
+    def _load(self) -> None:
+        perception = Perception(self._setup.tracker)
+        for setup in self._setup.cameras:
+            tracker = Tracker(perception, **vars(setup.tracker))
+            tracker.next_id = self._next_ids.get(setup.name, tracker.next_id)
+            self._cameras.append(Camera(self, setup, tracker))
+        for camera in self._cameras:
+            camera.prepare()
+        self._labels.publish(self._cameras[0].tracker)
+
+    def _start(self) -> None:
+        self._active = True
+        for camera in self._cameras:
+            camera.start(self._on_failure)
+        model = self._cameras[0].tracker.perception
+        topics = ", ".join(camera.images.name for camera in self._cameras)
+        self.get_logger().info(f"tracking {topics} with {model.detector_name} on {model.backend_name}")
+
+    def _stop(self) -> None:
+        self._active = False
+        for camera in self._cameras:
+            camera.stop()
+
+    def _unload(self) -> None:
+        self._active = False
+        while self._cameras:
+            camera = self._cameras.pop()
+            camera.close()
+            self._next_ids[camera.name] = camera.tracker.next_id
+
+    def _apply(self, setup: Setup) -> None:
+        if self._cameras:
+            # A spare tracker finds an unknown class here, where the caller can be told, and not on a worker.
+            spare = Tracker(self._cameras[0].tracker.perception, **vars(setup.tracker))
+            live = {name: getattr(setup.tracker, name) for name, each in setup.tracker.options().items() if each.live}
+            for camera in self._cameras:
+                camera.configure(live)
+            self._labels.publish(spare)
+        self._setup = setup
+
+    def _reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        for camera in self._cameras:
+            camera.reset()
+        response.success, response.message = True, "all tracks have ended; IDs keep counting"
+        return response
+
+    def _on_failure(self, error: Exception) -> None:
+        self._failure = error
+
+    def _poll(self) -> None:
+        if self._failure:
+            self._report_failure(self._failure)
+            self.failed = True
+        for camera in self._cameras:
+            camera.poll()
+
+    def _report(self) -> None:
+        if self._active and not self._failure:
+            self._diagnostics.report({camera.name: camera.status() for camera in self._cameras})
+
+    def _report_failure(self, error: Exception) -> None:
+        self._diagnostics.report_failure([camera.name for camera in self._setup.cameras], error)
+
+
+def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """rclpy raises out of the executor on a transition that the state does not have, such as a second activate."""
+
+    def guarded(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
+        try:
+            return change_state(request, response)
+        except RuntimeError:
+            response.success = False
+            return response
+
+    return guarded

@@ -1,0 +1,87 @@
+"""One camera's publishers. Only `tracks` is computed without a subscriber."""
+
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from oftrack_model import OFTrackError, TrackedFrame
+from oftrack_model.io import messages
+from oftrack_model.io.drawing import draw_tracks
+from oftrack_model.io.trails import Trails
+from oftrack_model.tracking.geometry import time_to_contact_s
+from oftrack_ros.health import Health, Level
+from oftrack_ros.message_types import message_type
+from oftrack_ros.msg import TrackMotionArray
+from oftrack_ros.settings import CameraSetup
+from oftrack_ros.spatial import Locator, markers
+
+_DEPTH = 64  # a whole section is published at once
+
+
+class Outputs:
+    def __init__(self, node: Node, setup: CameraSetup, locator: Locator, health: Health) -> None:
+        self._node, self._locator, self._health = node, locator, health
+        self._marker_lifetime = Duration(seconds=setup.node.timeout_s).to_msg()
+        self._trails = Trails()
+        self._tracks = node.create_publisher(
+            Detection2DArray,
+            setup.topic(setup.node.tracks_topic),
+            _DEPTH,
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
+        )
+        self._motion = node.create_publisher(TrackMotionArray, setup.topic("motion"), _DEPTH)
+        self._tracks_3d = node.create_publisher(Detection3DArray, setup.topic("tracks_3d"), _DEPTH)
+        self._markers = node.create_publisher(MarkerArray, setup.topic("markers"), 5)
+        self._debug_image = node.create_publisher(Image, setup.topic("debug_image"), 2)
+
+    @property
+    def wants_3d(self) -> bool:
+        return bool(self._tracks_3d.get_subscription_count() or self._markers.get_subscription_count())
+
+    def publish(self, header: Header, image: np.ndarray, frame: TrackedFrame, class_names: Sequence[str]) -> None:
+        self._tracks.publish(messages.tracks_message(message_type, header, frame, class_names))
+        stamp_s = messages.stamp_s(header)
+        self._health.answered(self._node.get_clock().now().nanoseconds / 1e9 - stamp_s if stamp_s else None)
+
+        height, width = image.shape[:2]
+        wants_motion, wants_image = self._motion.get_subscription_count(), self._debug_image.get_subscription_count()
+        if wants_motion or wants_image:
+            self._trails.update(frame)
+        if wants_motion:
+            contacts_s = time_to_contact_s(frame, width, height)
+            self._motion.publish(messages.motion_message(message_type, header, frame, self._trails, contacts_s))
+        if self._locator.info is not None and self.wants_3d:
+            self._publish_3d(header, frame, class_names, width, height)
+        if wants_image:
+            message = Image(header=header, height=height, width=width, encoding="bgr8", step=3 * width)
+            message.data = array("B", draw_tracks(image, frame, class_names, self._trails).tobytes())
+            self._debug_image.publish(message)
+
+    def close(self) -> None:
+        for publisher in (self._tracks, self._motion, self._tracks_3d, self._markers, self._debug_image):
+            self._node.destroy_publisher(publisher)
+
+    def _publish_3d(
+        self, header: Header, frame: TrackedFrame, class_names: Sequence[str], width: int, height: int
+    ) -> None:
+        try:
+            depth_m = self._locator.depth_m(header)
+        except OFTrackError as error:
+            self._health.fault("depth", Level.WARN, f"not using depth: {error}")
+            depth_m = None
+        try:
+            message = self._locator.detections(header, frame, class_names, width, height, depth_m)
+        except OFTrackError as error:
+            self._health.fault("camera_info", Level.ERROR, f"no 3D output: {error}")
+            return
+        self._tracks_3d.publish(message)
+        if self._markers.get_subscription_count():
+            self._markers.publish(markers(message, self._marker_lifetime))

@@ -1,0 +1,74 @@
+"""Several cameras, overload, and the symptoms of a bad camera."""
+
+import cv2
+import numpy as np
+from rosgraph_msgs.msg import Clock
+
+from oftrack_model.io.messages import stamp_s
+
+# Frames whose first pixel is white wait until a file exists. Loading a second model is refused.
+STALLING = """
+import pathlib, time
+from oftrack_model import Tracker
+from oftrack_model.detection.perception import Perception
+update, load = Tracker.update, Perception.__init__
+def stalling(self, image, *more):
+    while image[0, 0, 0] == 255 and not pathlib.Path({gate!r}).exists():
+        print("stalled", flush=True)
+        time.sleep(0.05)
+    return update(self, image, *more)
+def load_once(self, settings):
+    Perception.__init__ = None
+    load(self, settings)
+Tracker.update, Perception.__init__ = stalling, load_once
+"""
+
+
+def test_each_camera_has_its_own_tracks_and_mask_and_a_stalled_one_drops_its_oldest(start_on_scene, scene, tmp_path):
+    gate, mask = tmp_path / "gate", np.full((scene.HEIGHT, scene.WIDTH), 255, np.uint8)
+    mask[:, 100:220] = 0
+    cv2.imwrite(str(tmp_path / "bonnet.png"), mask)
+    own = {"masked.mask": tmp_path / "bonnet.png", "slow.image_topic": "raw"}
+    rig = start_on_scene(prelude=STALLING.format(gate=str(gate)), cameras="front,masked,slow,silent", **own)
+    front, masked = rig.camera("front/"), rig.camera("masked/")
+    slow_publisher, slow_tracks = rig.camera("slow/", "raw")
+
+    white = scene.pixels()
+    white[0, 0] = 255
+    slow_publisher.publish(scene.message(white, 1.0))
+    rig.until(lambda: "stalled" in rig.log)
+    for number in range(1, 10):
+        slow_publisher.publish(scene.frame(1 + number / 10))
+
+    assert [each.id for each in rig.track(*front, scene.frames(5))[-1].detections] == ["1"]
+    assert not any(answer.detections for answer in rig.track(*masked, scene.frames(5)))
+    rig.says("no images", camera="silent")
+    rig.says("taking long", camera="slow")
+    status = rig.status(lambda status: status.values["frames received"] == "10", camera="slow")
+    assert (status.values["frames dropped"], slow_tracks) == ("7", [])
+
+    gate.touch()
+    rig.until(lambda: len(slow_tracks) == 3)
+    assert [stamp_s(answer.header) for answer in slow_tracks] == [1.0, 1.8, 1.9]
+    assert [each.id for each in slow_tracks[-1].detections] == ["1"]
+
+
+def test_diagnostics_give_figures_in_simulated_time_and_warn_of_a_bad_camera(start_on_scene, scene):
+    rig = start_on_scene(use_sim_time=True, timeout_s=0.5, image_size="[320, 192]")
+    clock = rig.publisher(Clock, "/clock")
+    publisher, tracks = rig.camera()
+
+    def film(pixels=None):
+        clock.publish(Clock(clock=scene.header(20.25).stamp))
+        publisher.publish(scene.frame(20) if pixels is None else scene.message(pixels, 20))
+
+    status = rig.status(lambda status: status.level == 0 and status.values["median latency (ms)"] == "250.0", film)
+    assert (status.message, status.values["backend"]) == ("tracking", "onnxruntime")
+    assert float(status.values["input rate (Hz)"]) > 0
+    assert float(status.values["output rate (Hz)"]) > 0
+    assert rig.says("frozen", lambda: film(scene.pixels())).level == 1
+    assert rig.says("black", lambda: film(0 * scene.pixels())).level == 1
+    status = rig.says("no images")
+    rig.until(lambda: len(tracks) == int(rig.statuses["camera"][-1].values["frames answered"]))
+    assert status.level == 1
+    assert "the images are frozen" in rig.log

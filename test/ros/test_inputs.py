@@ -1,0 +1,160 @@
+"""What cameras and detectors send, and how."""
+
+from array import array
+
+import cv2
+import numpy as np
+import pytest
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import String
+from vision_msgs.msg import Detection2DArray
+
+from oftrack_model.io.messages import boxes_message, read_boxes, stamp_s
+from oftrack_ros.message_types import message_type
+
+
+def reliability(rig, topic):
+    subscriptions = rig.node.get_subscriptions_info_by_topic(topic)
+    return [each.qos_profile.reliability for each in subscriptions if each.node_name == "tracker_node"]
+
+
+def test_it_follows_publishers_that_start_later_whatever_their_qos_and_type(start_on_scene, scene):
+    rig = start_on_scene("-r", "image:=camera/pictures", timeout_s=0.2)
+    tracks = rig.listen(Detection2DArray, "tracks")
+    elsewhere = rig.node.create_publisher(Image, "camera/image_raw", 1)
+    assert rig.says(f"nothing publishes {rig.namespace}/camera/pictures; there is {elsewhere.topic_name}").level == 1
+
+    def compressed():
+        jpeg = array("B", cv2.imencode(".jpg", scene.pixels())[1].tobytes())
+        return CompressedImage(header=scene.frame().header, format="jpeg", data=jpeg)
+
+    reliable = QoSProfile(depth=5)
+    for kind, make, qos in [
+        (Image, scene.frame, qos_profile_sensor_data),
+        (Image, scene.frame, reliable),
+        (CompressedImage, compressed, qos_profile_sensor_data),
+    ]:
+        publisher, begun_s = rig.node.create_publisher(kind, "camera/pictures", qos), stamp_s(scene.frame().header)
+        rig.until(lambda qos=qos: reliability(rig, "camera/pictures") == [qos.reliability])
+        rig.until(
+            lambda begun_s=begun_s: tracks and stamp_s(tracks[-1].header) > begun_s,
+            lambda publisher=publisher, make=make: publisher.publish(make()),
+        )
+        rig.node.destroy_publisher(publisher)
+
+    rig.node.create_publisher(String, "camera/pictures", 1)
+    rig.says("carries std_msgs/msg/String")
+
+
+def test_qos_can_be_overridden_and_a_mismatch_is_explained(start_on_scene):
+    rig = start_on_scene(
+        cameras="[a, b]", timeout_s=0.2, **{"a.reliability": "best_effort", "b.reliability": "reliable"}
+    )
+    rig.publisher(Image, "a/image")
+    rig.node.create_publisher(Image, "b/image", qos_profile_sensor_data)
+    rig.says("published with best effort", camera="b")
+    assert reliability(rig, "a/image") == [ReliabilityPolicy.BEST_EFFORT]
+
+
+def test_every_encoding_arrives_and_a_bad_frame_is_dropped_with_its_cause(start_on_scene, scene):
+    rig = start_on_scene(detected=[0], timeout_s=60)
+    pictures = rig.listen(Image, "debug_image")
+    publisher, tracks = rig.camera()
+    bgr = np.full((scene.HEIGHT, scene.WIDTH, 3), (200, 120, 40), np.uint8)
+    grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+    y, u, v = cv2.cvtColor(bgr[:2, :2], cv2.COLOR_BGR2YUV_I420).ravel()[[0, 4, 5]]
+
+    def tiled(cell, rows=scene.HEIGHT):
+        cell = np.array(cell, np.uint8)
+        return np.tile(cell, (rows // cell.shape[0], scene.WIDTH // cell.shape[1], *[1] * (cell.ndim - 2)))
+
+    forms = {
+        "bgra8": (cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA), bgr),
+        "mono16": ((grey.astype(np.uint16) << 8).astype(">u2"), grey),
+        "bayer_rggb8": (tiled([[40, 120], [120, 200]]), bgr),
+        "yuv422_yuy2": (tiled([[[y, u], [y, v]]]), bgr),
+        "nv12": (np.vstack([tiled([[y]]), tiled([[u, v]], scene.HEIGHT // 2)]), bgr),
+    }
+    for number, (encoding, (pixels, expected)) in enumerate(forms.items()):
+        rows = pixels.reshape(len(pixels), -1).view(np.uint8)
+        image = scene.message(np.pad(rows, ((0, 0), (0, 12))), 1 + number / 10, encoding)
+        image.width, image.height, image.is_bigendian = scene.WIDTH, scene.HEIGHT, 1
+        rig.track(publisher, tracks, [image])
+        rig.until(lambda image=image: pictures and pictures[-1].header == image.header)
+        assert np.abs(np.array(pictures[-1].data[-3:], int) - expected[-1, -1]).max() <= 3, encoding
+
+    odd, short = scene.frames(2)
+    odd.encoding, short.data = "rgb565", short.data[:100]
+    for image, words in [(odd, "rgb565"), (short, "short buffer")]:
+        assert rig.says(words, lambda image=image: publisher.publish(image)).level == 2
+    good = scene.frame()
+    rig.until(lambda: len(tracks) > len(forms), lambda: publisher.publish(good))
+    assert tracks[len(forms)].header == good.header
+    assert "rgb565" in rig.log
+    assert rig.log.count("unreadable") < int(rig.statuses["camera"][-1].values["frames unreadable"]) / 2
+
+
+def test_stamps_and_sizes_may_do_anything(start_on_scene, scene):
+    rig = start_on_scene(use_sim_time=True)
+    camera = rig.camera()
+
+    def last_ids(images):
+        answers = rig.track(*camera, images)
+        assert [answer.header for answer in answers] == [image.header for image in images]
+        return [int(each.id) for each in answers[-1].detections]
+
+    def stamped(*stamps_s):
+        return [scene.frame(each) for each in stamps_s]
+
+    assert last_ids(stamped(0, 0, 0, 0)) == [1]
+    [running] = last_ids(stamped(50.0, 50.1, 50.2, 50.3))
+    assert last_ids(stamped(50.3, 50.3, 50.4)) == [running]
+    assert last_ids(stamped(10.0, 10.1, 10.2, 10.3)) == [running + 1]  # the bag loops
+    assert last_ids(stamped(900.0, 900.1, 900.2, 900.3)) == [running + 2]
+    larger = np.pad(scene.pixels(), ((0, 64), (0, 0), (0, 0)))
+    assert last_ids([scene.message(larger, 900.4 + number / 10) for number in range(4)]) == [running + 3]
+
+
+def test_late_slow_detections_give_ids_at_the_cameras_rate(start, scene):
+    rig = start(detector="external", classes="[forklift, pallet]", backend="onnxruntime", threads=1, timeout_s=600)
+    detector = rig.publisher(Detection2DArray, "detections")
+    publisher, tracks = rig.camera()
+    images = [scene.message(np.roll(scene.pixels(), 3 * number, axis=1), 7 + number / 10) for number in range(20)]
+
+    def detect(number, name="Forklift"):
+        box = np.array([scene.BOX]) + np.array([3, 0, 3, 0]) * number
+        detector.publish(boxes_message(message_type, images[number].header, [""], box, np.array([0.9]), [name]))
+        assert detector.wait_for_all_acked()
+
+    for number, image in enumerate(images):
+        if number % 3 == 2:
+            detect(number - 2)
+        publisher.publish(image)
+        rig.until(lambda number=number: len(tracks) > number)
+    for number in range(10, 20):
+        ids, boxes, _, names = read_boxes(tracks[number])
+        assert (ids, names) == (["1"], ["forklift"])
+        assert boxes[0, [0, 2]].mean() == pytest.approx(160 + 3 * number, abs=4)
+
+
+def test_a_detector_that_is_misunderstood_or_stops_is_no_clear_road(start, scene):
+    rig = start(detector="external", backend="onnxruntime", threads=1, timeout_s=0.3)
+    detector = rig.publisher(Detection2DArray, "detections")
+    publisher, _ = rig.camera()
+    message = boxes_message(message_type, scene.header(1), [""], np.array([scene.BOX]), np.array([0.9]), ["pallet"])
+    assert "`classes`" in rig.says("pallet", lambda: detector.publish(message)).message
+
+    def film():
+        publisher.publish(scene.frame())
+
+    assert rig.says("no detections", film).level == 2
+    first = rig.status(lambda status: int(status.values["frames withheld"]), film).values
+    later = rig.status(lambda status: status.values["frames withheld"] != first["frames withheld"], film).values
+    assert later["frames answered"] == first["frames answered"]
+
+    def film_and_detect():
+        detector.publish(Detection2DArray(header=scene.frame().header))
+        film()
+
+    rig.status(lambda status: status.values["frames answered"] != first["frames answered"], film_and_detect)

@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from oftrack_model import OFTrackError
+from oftrack_model.settings import PRESETS
+from oftrack_ros.launching import arguments, nodes
+from oftrack_ros.settings import Setup
+
+ROOT = Path(__file__).parents[2]
+
+
+def launch(**given):
+    return nodes({name: default for name, (default, _) in arguments().items()} | given, str(ROOT))
+
+
+def test_with_no_arguments_the_node_gets_no_parameters_and_is_respawned():
+    (tracker,) = launch()
+    assert (tracker["parameters"], tracker["respawn"], tracker["namespace"]) == ([], True, None)
+
+
+def test_arguments_come_after_the_file_that_they_override():
+    file = str(ROOT / "config/tracker.yaml")
+    (tracker,) = launch(params_file=file, use_sim_time="True", classes="[car, 'traffic light']", respawn="false")
+    assert tracker["parameters"] == [file, {"classes": "car,traffic light", "use_sim_time": True}]
+    assert tracker["respawn"] is False
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_reaches_the_tracker(preset):
+    settings = Setup.resolve(launch(preset=preset)[0]["parameters"][0]).tracker
+    assert settings.preset == preset
+    assert {name: getattr(settings, name) for name in PRESETS[preset]} == PRESETS[preset]
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"params_file": "absent.yaml"}, "absent.yaml"),
+        ({"rviz": "maybe"}, "true or false"),
+        ({"preset": "drive"}, "driving"),
+    ],
+)
+def test_a_mistake_stops_the_launch(given, words):
+    with pytest.raises(OFTrackError, match=words):
+        launch(**given)
+
+
+def test_rviz_shows_the_first_cameras_topics():
+    _, rviz = launch(rviz="true", namespace="car", cameras="front,rear")
+    layout = yaml.safe_load(Path(rviz["arguments"][1]).read_text())
+    topics = [each["Topic"]["Value"] for each in layout["Visualization Manager"]["Displays"] if "Topic" in each]
+    assert rviz["remappings"] == [(topic, f"front/{topic}") for topic in topics]
+    assert rviz["namespace"] == "car"
