@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -16,6 +16,11 @@ MAX_SIDE = 16_384
 _NEAR_ENOUGH = 1.08  # a frame within this factor of the wanted size is not resampled: that is sharper, and free
 
 
+def check_size(height: int, width: int) -> None:
+    if min(height, width) < 1 or max(height, width) > MAX_SIDE:
+        raise OFTrackError(f"an image's sides must be from 1 to {MAX_SIDE} pixels, not {width}x{height}")
+
+
 @dataclass(frozen=True)
 class Letterbox:
     """Sizes are (height, width). The content sits at the canvas's top left."""
@@ -25,10 +30,10 @@ class Letterbox:
     canvas: tuple[int, int]
 
     @classmethod
+    @lru_cache(64)
     def fit(cls, height: int, width: int, pixels: int) -> "Letterbox":
         """A canvas of about `pixels`, at the frame's own aspect ratio."""
-        if not (min(height, width) >= 1 and max(height, width) <= MAX_SIDE):
-            raise OFTrackError(f"an image's sides must be from 1 to {MAX_SIDE} pixels, not {width}x{height}")
+        check_size(height, width)
         scale = min(math.sqrt(pixels / (height * width)), MAX_SIDE / max(height, width))
         if 1 / _NEAR_ENOUGH <= scale <= _NEAR_ENOUGH:
             scale = 1.0

@@ -24,7 +24,7 @@ from oftrack_model.formats.classes import COCO_CLASSES, canonical
 from oftrack_model.manifest import Manifest
 from oftrack_model.objects import Detections
 from oftrack_model.runtime.backends import start_backend
-from oftrack_model.runtime.buckets import GPU_BATCHES
+from oftrack_model.runtime.buckets import Plan, batch_sizes
 from oftrack_model.runtime.engine import Backend
 from oftrack_model.runtime.flow_io import FlowEstimate, FlowRequest
 from oftrack_model.runtime.precision import read_calibration, to_half, to_int8
@@ -47,10 +47,14 @@ class Perception:
         self.backend = backend or start_backend(settings.backend, settings.threads)
         self._shared = manifest.features == "shared"
         self.detector, backbone = self._load_detector(manifest, folder)
-        self.class_names = self.detector.class_names if self.detector else settings.classes or COCO_CLASSES
-        self._wanted = tuple(sorted(set(self.class_ids(settings.classes or ()).tolist())))
-        if isinstance(self.detector, YoloxDetector) and self._wanted:
-            self.detector.specialise(self._wanted)
+        self._yolox = self.detector if isinstance(self.detector, YoloxDetector) else None
+        self._keeps_images = bool(settings.reid_model) or isinstance(self.detector, HuggingFaceDetector)
+        # An outside detector is taken to number its classes as COCO does, unless the user names others.
+        outside = COCO_CLASSES if set(map(canonical, settings.classes)) <= set(COCO_CLASSES) else settings.classes
+        self.class_names = self.detector.class_names if self.detector else outside
+        self._wanted = tuple(sorted(set(self.class_ids(settings.classes).tolist())))
+        if self._yolox and self._wanted:
+            self._yolox.specialise(self._wanted)
         self.encoder = FeatureNetwork(folder, manifest.feature_channels, self.backend, self._precision, backbone)
         self.flow = FlowNetwork(folder, manifest, settings.iterations, settings.section, self.backend)
         self.reid = ReidNetwork(Path(settings.reid_model).expanduser(), self.backend) if settings.reid_model else None
@@ -98,25 +102,31 @@ class Perception:
                 embeddings = self.reid.embed(view.image, boxes)
             return queries, embeddings
 
-    def warm_up(self, height: int, width: int) -> None:
-        """Compile all that a stream of this size can need, so that no frame waits for it."""
-        settings, image = self.settings, np.zeros((height, width, 3), np.uint8)
-        streaming = settings.mode == "stream"
-        for count in GPU_BATCHES if self.backend.on_device and not streaming else (1,):
-            view = self.look([image] * count, [0] * count, [True] * count)[0]
-        if self.detector:
-            view.detections()
-        for count in DESCRIBED:
-            self.flow.describers(view.letterbox.canvas, count)
-        self.describe(view, np.array([[0, 0, width, height]], np.float32))
+    def plans(self, height: int, width: int) -> list[Plan]:
+        """Every graph that a stream of this size can need under the settings, the smallest of each network first."""
+        settings, letterbox = self.settings, Letterbox.fit(height, width, self.settings.input_pixels)
+        streaming, plans = settings.mode == "stream", []
+        for batch in (1,) if streaming else batch_sizes(self.backend):
+            if self._yolox:
+                plans.append(Plan(f"detector-{batch}", self._yolox.engines, (letterbox, batch, self._yolox.scored)))
+            plans.append(Plan(f"encoder-{batch}", self.encoder.engines, (letterbox, batch)))
         lengths = (1, settings.section - 1) if streaming else (settings.section, 1)
         for count in self.flow.object_buckets if settings.flow else ():
-            self.flow.heads(view.letterbox.canvas, count, *lengths)
+            plans.append(Plan(f"head-{count}", self.flow.heads, (letterbox.canvas, count, *lengths)))
+        plans += [Plan(f"describe-{count}", self.flow.describers, (letterbox.canvas, count)) for count in DESCRIBED]
+        return [*plans, Plan("reid", self.reid.engines, (self.reid.size,))] if self.reid else plans
+
+    def warm_up(self, height: int, width: int) -> None:
+        """Compile all that a stream of this size can need, so that no frame waits for it."""
+        for plan in self.plans(height, width):
+            plan.engine()
+        (view,) = self.look([np.zeros((height, width, 3), np.uint8)], [0], [True])
+        view.detections()
 
     def _load_detector(self, manifest: Manifest, folder: Path) -> tuple[Detector | None, YoloxGraph | None]:
         """The detector, and the backbone that shared features come from."""
         settings, name = self.settings, sources.detector_name(self.settings)
-        is_yolox = name != "external" and not name.startswith("hf:")
+        is_yolox = sources.is_yolox(name)
         if self._shared and not is_yolox:
             raise OFTrackError(f"shared features come from a YOLOX detector; use features=standalone with {name}")
         yolox = YoloxGraph(sources.yolox_file(name)) if is_yolox and (self._shared or not settings.detections) else None
@@ -145,7 +155,7 @@ class Perception:
             raise OFTrackError(f"an image must be a uint8 BGR array of shape (height, width, 3), not {given}")
         letterbox = Letterbox.fit(image.shape[0], image.shape[1], self.settings.input_pixels)
         frame = self.backend.upload((image if self.backend.on_device else letterbox.apply(image))[None])
-        kept = image.copy() if self.reid or isinstance(self.detector, HuggingFaceDetector) else None
+        kept = image.copy() if self._keeps_images else None
         return View(index, letterbox, self._detections, {"frames": frame}, kept)
 
     def _encode(self, views: Sequence[View]) -> None:
@@ -156,7 +166,7 @@ class Perception:
     def _start_detector(self, views: Sequence[View]) -> None:
         if self.detector and views:
             self._encode(views if self._shared else ())
-            with self.timings.measure("detector start"):
+            with self.timings.measure("detector"):
                 for view, finder in zip(views, self.detector.start(views)):
                     view.finder = finder
 

@@ -30,26 +30,26 @@ class YoloxDetector:
         shared: bool,
     ) -> None:
         """With `shared` features, the views come with the backbone's maps, and the detector goes on from those."""
-        self.name, self.network, self.class_names = name, network, network.class_names
+        self.name, self._network, self.class_names = name, network, network.class_names
         self._backend, self._precision, self._nms_iou = backend, precision, nms_iou
         self._inputs = TRUNK if shared else ("frames",)
-        self._every_class = self._scored = tuple(range(len(self.class_names)))
+        self._every_class = self.scored = tuple(range(len(self.class_names)))
         self.engines = Engines(backend, self.graph, limit=16, resident=self._inputs, background=True)
 
     def specialise(self, class_ids: tuple[int, ...]) -> None:
         """Score these classes alone until another is asked for. A GPU gains nothing, and would have to rebuild."""
         if not self._backend.on_device:
-            self._scored = class_ids
+            self.scored = class_ids
 
     def graph(self, letterbox: Letterbox, batch: int, class_ids: tuple[int, ...]) -> onnx.ModelProto:
         """To the `boxes` (B, 4, M), `objectness` (B, 1, M) and `classes` (B, K, M) of M candidate cells."""
         graph = Graph("detector")
         if self._inputs == TRUNK:
-            shapes = self.network.trunk_shapes(batch, letterbox.canvas)
+            shapes = self._network.trunk_shapes(batch, letterbox.canvas)
             trunk = [graph.input(name, shape) for name, shape in zip(TRUNK, shapes)]
         else:
-            trunk = self.network.add_trunk(graph, letterbox.add_input(graph, batch, self._backend.on_device))
-        cells = self.network.add_cells(graph, trunk, batch, letterbox.canvas, class_ids)
+            trunk = self._network.add_trunk(graph, letterbox.add_input(graph, batch, self._backend.on_device))
+        cells = self._network.add_cells(graph, trunk, batch, letterbox.canvas, class_ids)
         count, best = cell_grid(letterbox.canvas)[1].size, None
         if self._backend.on_device and count > MAX_CANDIDATES:
             count, best = MAX_CANDIDATES, graph.op_with_outputs(2, "TopK", cells[1], [MAX_CANDIDATES], axis=2)[1]
@@ -61,7 +61,7 @@ class YoloxDetector:
 
     def start(self, views: Sequence[View]) -> list[Finder]:
         finders: list[Finder] = []
-        letterbox, scored = views[0].letterbox, self._scored
+        letterbox, scored = views[0].letterbox, self.scored
         for some, size in batches(views, self._backend):
             cells = self.engines(letterbox, size, scored).run(stacked(some, self._inputs, size))
             for row, view in enumerate(some):
@@ -79,7 +79,7 @@ class YoloxDetector:
         min_score: float,
     ) -> Detections:
         if class_ids != scored and not set(class_ids) <= set(scored):
-            scored = self._scored = self._every_class
+            scored = self.scored = self._every_class
             cells, row = self.engines(letterbox, 1, scored).run({name: tensors[name] for name in self._inputs}), 0
         objectness = cells["objectness"][row, 0]
         likely = np.flatnonzero(objectness >= min_score)

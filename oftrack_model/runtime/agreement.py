@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import onnx
 
-from oftrack_model.runtime.engine import Backend, Engine
+from oftrack_model.runtime.engine import Array, Backend, Engine
 from oftrack_model.runtime.graphs import Spec, specs
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
@@ -13,6 +13,10 @@ from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
 def sample_inputs(graph: onnx.ModelProto) -> dict[str, np.ndarray]:
     random = np.random.default_rng(0)
     return {name: _sample(name, spec, random).astype(spec.dtype) for name, spec in specs(graph.graph.input).items()}
+
+
+def placed(backend: Backend, inputs: Mapping[str, np.ndarray], resident: Collection[str]) -> dict[str, Array]:
+    return {name: backend.upload(values) if name in resident else values for name, values in inputs.items()}
 
 
 def tolerance(graph: onnx.ModelProto) -> float:
@@ -25,7 +29,7 @@ def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, residen
     """The mean error of the worst output, as a share of that output's mean size. Infinite if any is not a number."""
     inputs = sample_inputs(graph)
     expected = OnnxRuntimeBackend().load(graph)(inputs)
-    outputs = engine.run({name: backend.upload(each) if name in resident else each for name, each in inputs.items()})
+    outputs = engine.run(placed(backend, inputs, resident))
     actual = {name: backend.download(each) if name in resident else each for name, each in outputs.items()}
     if any(node.op_type == "TopK" for node in graph.graph.node):  # near ties may come in either order
         expected, actual = _sorted(expected), _sorted(actual)

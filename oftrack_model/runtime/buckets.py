@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import onnx
@@ -11,7 +11,6 @@ import onnx
 from oftrack_model.runtime.engine import Backend, Engine
 
 GROUP_SIZE = 64  # the most objects in one run, and so the most that attend to each other
-GPU_BATCHES = (1, 4, 8)
 ItemT = TypeVar("ItemT")
 
 
@@ -20,9 +19,14 @@ def bucket(count: int, sizes: Sequence[int]) -> int:
     return next((size for size in sizes if size >= count), count)
 
 
+def batch_sizes(backend: Backend) -> tuple[int, ...]:
+    """A CPU is fastest on one frame at a time, which fits its cache."""
+    return (1, 4, 8) if backend.on_device else (1,)
+
+
 def batches(frames: Sequence[ItemT], backend: Backend) -> Iterator[tuple[Sequence[ItemT], int]]:
-    """Runs of `frames`, each with the batch size to pad it to. A CPU is fastest on one frame, which fits its cache."""
-    sizes = GPU_BATCHES if backend.on_device else (1,)
+    """Runs of `frames`, each with the batch size to pad it to."""
+    sizes = batch_sizes(backend)
     for start in range(0, len(frames), sizes[-1]):
         some = frames[start : start + sizes[-1]]
         yield some, bucket(len(some), sizes)
@@ -50,20 +54,48 @@ def spatial_groups(points: np.ndarray, limit: int = GROUP_SIZE) -> list[np.ndarr
 
 
 class Engines:
-    """One graph, compiled for each set of shapes when first called with it. Those unused for longest are dropped."""
+    """One network, compiled for each set of shapes when first called with it. Those unused for longest are dropped."""
 
     def __init__(
-        self, backend: Backend, assemble: Callable[..., onnx.ModelProto], limit: int = 32, **options: Any
+        self,
+        backend: Backend,
+        assemble: Callable[..., onnx.ModelProto],
+        resident: Collection[str] = (),
+        background: bool = False,
+        limit: int = 32,
     ) -> None:
-        self._backend, self._assemble, self._limit, self._options = backend, assemble, limit, options
+        self.assemble, self.resident = assemble, resident
+        self._backend, self._background, self._limit = backend, background, limit
         self._engines: OrderedDict[Hashable, Engine] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock, self._compiling = threading.Lock(), threading.Lock()  # apart, so that a compile stalls no run
 
     def __call__(self, *key: Hashable) -> Engine:
-        with self._lock:
-            if key not in self._engines:
-                self._engines[key] = self._backend.compile(self._assemble(*key), **self._options)
+        if engine := self._recall(key):
+            return engine
+        with self._compiling:
+            engine = self._recall(key) or self._backend.compile(self.assemble(*key), self.resident, self._background)
+            with self._lock:
+                self._engines[key] = engine
                 if len(self._engines) > self._limit:
                     self._engines.popitem(last=False)
-            self._engines.move_to_end(key)
-            return self._engines[key]
+        return engine
+
+    def _recall(self, key: Hashable) -> Engine | None:
+        with self._lock:
+            if key in self._engines:
+                self._engines.move_to_end(key)
+            return self._engines.get(key)
+
+
+class Plan(NamedTuple):
+    """One network at one set of shapes."""
+
+    name: str
+    engines: Engines
+    key: tuple[Hashable, ...]
+
+    def graph(self) -> onnx.ModelProto:
+        return self.engines.assemble(*self.key)
+
+    def engine(self) -> Engine:
+        return self.engines(*self.key)

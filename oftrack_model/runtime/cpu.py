@@ -15,6 +15,7 @@ Function = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
 
 class CpuBackend(ABC):
     name: str
+    version: str
     on_device = False
 
     def __init__(self, threads: int = 0) -> None:
@@ -34,6 +35,9 @@ class CpuBackend(ABC):
 
     def download(self, array: Array) -> np.ndarray:
         return array
+
+    def drain(self) -> None:  # noqa: B027  # such runs have finished when they return
+        pass
 
 
 class CpuEngine:

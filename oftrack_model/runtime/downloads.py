@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.files import atomic
-from oftrack_model.runtime.cache import cache_folder
+from oftrack_model.runtime.cache import cache_folder, model_folder
 
 RELEASE_URL = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0"
 SHA256 = {
@@ -28,7 +28,7 @@ class ModelUnavailableError(OFTrackError):
 
 def find_model(name: str) -> Path | None:
     """The file called `name` in the user's folder, which is trusted, or else an intact copy in the cache."""
-    if (folder := os.environ.get("OFTRACK_MODEL_DIR")) and (path := Path(folder).expanduser() / name).is_file():
+    if (folder := model_folder()) and (path := folder / name).is_file():
         return path
     path = cache_folder() / "models" / name
     return path if path.is_file() and _digest(path) == SHA256.get(name) else None

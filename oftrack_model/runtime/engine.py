@@ -20,6 +20,7 @@ class Engine(Protocol):
 
 class Backend(Protocol):
     name: str
+    version: str  # of the library, and what it runs on
     on_device: bool  # a GPU: it pays to batch, and to resize and select candidates inside the graph
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
@@ -33,6 +34,9 @@ class Backend(Protocol):
 
     def download(self, array: Array) -> np.ndarray:
         """The reverse of `upload`, for checks: tracking never brings such an array back."""
+
+    def drain(self) -> None:
+        """Wait for the runs whose outputs are resident, for timing them."""
 
 
 class Pending(Mapping[str, Array]):

@@ -20,8 +20,13 @@ def import_onnxruntime() -> Any:
 class OnnxRuntimeBackend(CpuBackend):
     name = "onnxruntime"
 
+    def __init__(self, threads: int = 0) -> None:
+        super().__init__(threads)
+        self._onnxruntime = import_onnxruntime()
+        self.version = f"ONNX Runtime {self._onnxruntime.__version__} on the CPU"
+
     def load(self, graph: onnx.ModelProto) -> Function:
-        onnxruntime = import_onnxruntime()
+        onnxruntime = self._onnxruntime
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures arrive as exceptions
         # Left to itself it counts the machine's cores, not those that this process may use.

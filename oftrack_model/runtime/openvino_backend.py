@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from oftrack_model.errors import OFTrackError
-from oftrack_model.runtime.cache import cached
+from oftrack_model.runtime.cache import cached, digest
 from oftrack_model.runtime.cpu import CpuBackend, Function
 
 _CONVERTER = "openvino.tools.ovc"
@@ -43,8 +43,9 @@ class OpenVinoBackend(CpuBackend):
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         }
-        processor = [self._core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        self._identity = f"{self._openvino.get_version()} {processor} {self._config}"
+        processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        self.version = f"OpenVINO {self._openvino.get_version()} on {processor}"
+        self._identity = f"{self.version} {self._core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')} {self._config}"
 
     def load(self, graph: onnx.ModelProto) -> Function:
         content = graph.SerializeToString()
@@ -58,7 +59,7 @@ class OpenVinoBackend(CpuBackend):
         def restore(blob: bytes) -> Any:
             return self._core.import_model(io.BytesIO(blob), "CPU", self._config)
 
-        compiled = cached(f"{self.name}-{graph.graph.name}", self._identity.encode() + content, build, restore)
+        compiled = cached(f"{self.name}-{graph.graph.name}-{digest(self._identity.encode() + content)}", build, restore)
         request, lock = compiled.create_infer_request(), threading.Lock()
         # Shapes are fixed, so these views of the request's own memory stay valid; they skip its slow Python dispatch.
         sources = {name: request.get_tensor(port).data for port in compiled.inputs for name in port.get_names()}

@@ -17,7 +17,7 @@ OK = (Status.cudaSuccess,)
 
 
 class LateCuda:
-    """Memory is the host's. Queued work runs only once something waits for it, so a missing wait gives a wrong result."""
+    """Memory is the host's. Queued work runs only once it is waited for, so a missing wait gives a wrong result."""
 
     cudaError_t = Status
     cudaStreamNonBlocking = cudaHostAllocDefault = cudaEventDisableTiming = 0

@@ -86,6 +86,7 @@ class GpuEngine:
 
 class GpuBackend(ABC):
     name: str
+    version: str
     on_device = True
 
     def __init__(self, cuda: Cuda) -> None:
@@ -109,6 +110,10 @@ class GpuBackend(ABC):
             self.cuda.copy(result.ctypes.data, array.address, result.nbytes, self.cuda.main)
             self.cuda.drain()
         return result
+
+    def drain(self) -> None:
+        with self.cuda.lock:
+            self.cuda.drain()
 
 
 def _route(cuda: Cuda, spec: Spec) -> tuple[Staging, Pool]:

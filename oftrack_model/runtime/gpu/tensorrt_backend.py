@@ -9,7 +9,7 @@ import onnx
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.agreement import difference, tolerance
-from oftrack_model.runtime.cache import cached
+from oftrack_model.runtime.cache import cached, digest
 from oftrack_model.runtime.engine import Engine
 from oftrack_model.runtime.gpu.cuda import Cuda, Stream
 from oftrack_model.runtime.gpu.engine import GpuBackend, GpuEngine
@@ -23,7 +23,7 @@ class TensorRtBackend(GpuBackend):
 
     def __init__(self, cuda: Cuda, builder: EngineBuilder) -> None:
         super().__init__(cuda)
-        self._builder = builder
+        self._builder, self.version = builder, f"{builder.version} on {cuda.identity}"
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
         name = graph.graph.name
@@ -47,9 +47,11 @@ class TensorRtBackend(GpuBackend):
                 )
             return engine, plan
 
-        # The graph holds the weights, the shapes and the precision.
-        key = f"{self._builder.version} {self.cuda.identity}".encode() + graph.SerializeToString()
-        return cached(f"{self.name}-{name}", key, build, restore)
+        return cached(self.entry(graph), build, restore)
+
+    def entry(self, graph: onnx.ModelProto) -> str:
+        """The engine's name in the cache. The graph holds the weights, the shapes and the precision."""
+        return f"{self.name}-{graph.graph.name}-{digest(self.version.encode() + graph.SerializeToString())}"
 
     def _bind(self, engine: Any, runtime: Any, addresses: dict[str, int], stream: Stream) -> Callable[[], None]:
         context = engine.create_execution_context()

@@ -26,6 +26,7 @@ class TorchBackend(GpuBackend):
         if not torch.cuda.is_available():
             raise OFTrackError(f"PyTorch {torch.__version__} has no CUDA for this GPU")
         super().__init__(cuda)
+        self.version = f"PyTorch {torch.__version__} on {cuda.identity}"
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
         return GpuEngine(self.cuda, graph, resident, background, partial(self._bind, graph.graph))
