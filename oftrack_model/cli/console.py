@@ -29,6 +29,7 @@ class _Handler(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._warned: set[str] = set()  # an input that is read twice would warn twice
+        self.held: list[logging.LogRecord] | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
@@ -39,6 +40,9 @@ class _Handler(logging.Handler):
                 return
             self._warned.add(text)
             text = f"warning: {text}"
+        elif self.held is not None:
+            self.held.append(record)
+            return
         tqdm.write(text, file=sys.stderr)  # above a progress bar, not through it
 
 
@@ -52,6 +56,22 @@ def show_log() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+@contextmanager
+def notices_on_success() -> Iterator[None]:
+    """Hold back notices, though not warnings, until the block has succeeded: a failure is then its one line."""
+    handlers = [each for each in logging.getLogger("oftrack_model").handlers if isinstance(each, _Handler)]
+    held: list[logging.LogRecord] = []
+    for handler in handlers:
+        handler.held = held
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.held = None
+    for record in held:
+        handlers[0].handle(record)
 
 
 @contextmanager

@@ -8,14 +8,18 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from oftrack_model.cli.console import notices_on_success
 from oftrack_model.files import atomic
 from oftrack_model.io import replay
-from oftrack_model.io.sources import open_source, refuse_to_overwrite
+from oftrack_model.io.sources import Source, open_source, refuse_to_overwrite
 from oftrack_model.manifest import SHIPPED
 from oftrack_model.settings import Settings
 
 if TYPE_CHECKING:
     from oftrack_model.detection.perception import Perception
+    from oftrack_model.tracking.tracker import Tracker
 
 _FILE_SETTINGS = ("calibration", "detections", "detector", "mask", "reid_model", "weights")
 
@@ -42,17 +46,14 @@ class Job:
         for path in self._written():
             refuse_to_overwrite(source, path)
         recipe = self._recipe()
-        perception = self._perception()
+        with notices_on_success():
+            perception = self._perception()
+            tracker = self._tracker(perception, source) if self.command == "track" else None
         start = time.perf_counter()
-        if self.command == "detect":
-            frames, objects = replay.detect(source, perception, self.outputs, self.max_frames, progress)
-        else:
-            from oftrack_model.tracking.tracker import Tracker
-
-            nominal = Settings.options()["fps"]
-            fps = min(max(source.fps / source.stride, nominal.low or 0), nominal.high or source.fps)
-            tracker = Tracker(perception, **asdict(self.settings) | {"fps": fps})
+        if tracker:
             frames, objects = replay.track(source, tracker, self.outputs, self.max_frames, progress)
+        else:
+            frames, objects = replay.detect(source, perception, self.outputs, self.max_frames, progress)
         rate = frames / (time.perf_counter() - start)
         if self.resumable:
             with atomic(self._receipt()) as draft:
@@ -104,6 +105,13 @@ class Job:
                 _loaded.clear()
                 _loaded[key] = Perception(self.settings)
             return _loaded[key]
+
+    def _tracker(self, perception: "Perception", source: Source) -> "Tracker":
+        from oftrack_model.tracking.tracker import Tracker
+
+        limits = Settings.options()["fps"]
+        fps = float(np.clip(source.fps / source.stride, limits.low, limits.high))
+        return Tracker(perception, **asdict(self.settings) | {"fps": fps})
 
 
 def _states(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
