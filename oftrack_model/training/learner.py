@@ -42,7 +42,7 @@ class Learner(nn.Module):
         self.detector, manifest = None, Manifest(recipe.network)
         weights = str(self.init) if recipe.init else ""
         name = detector_name(ModelSettings(detector=recipe.detector, weights=weights))
-        self.inherited = Path(name) if name == str(self.init / DETECTOR_FILE) else None
+        self.inherited = Path(name) if Path(name) == self.init / DETECTOR_FILE and recipe.init else None
         if recipe.features == "shared" or recipe.stage == 2:
             path = yolox_file(name)
             self.detector = load_yolox(path).requires_grad_(recipe.stage == 2)

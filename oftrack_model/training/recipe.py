@@ -7,7 +7,7 @@ from typing import Any
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.settings.network import NetworkSettings
-from oftrack_model.settings.options import option, read_yaml
+from oftrack_model.settings.options import Options, option, read_yaml
 
 PRECISIONS = ("auto", "off", "bf16", "fp16")
 SHIPPED_INIT = "shipped"
@@ -79,3 +79,32 @@ class Recipe(NetworkSettings):
     @property
     def network(self) -> NetworkSettings:
         return NetworkSettings(**{name: getattr(self, name) for name in NetworkSettings.options()})
+
+
+_ADAPTING = {
+    **{"warmup_share": 0.05, "final_factor": 0.02, "max_interval_s": 0.6, "max_zoom": 1.6, "shake_px": 8},
+    **{"occluders": 2, "still_share": 0.2, "forward_share": 0.5, "anchored_share": 0.25, "prior_share": 0.5},
+    **{"relative_loss": True, "curvature": 0.005, "correlation_weight": 0.5, "cycle_weight": 0.2},
+}
+_FINE_TUNING = {"steps": 500, "learning_rate": 3e-4}
+_FROM_SCRATCH = {"steps": 8000, "learning_rate": 2e-3, "weight_decay": 0.05}
+
+
+@dataclass(frozen=True)
+class Adaptation(Options):
+    """The few choices that `oftrack adapt` leaves open."""
+
+    from_scratch: bool = option(False, "start from random weights, and label without any trained flow weights")
+    steps: int = option(
+        0, f"optimiser steps; 0 takes {_FINE_TUNING['steps']}, or from scratch {_FROM_SCRATCH['steps']}", 0
+    )
+    batch: int = option(8, "clips in a step", 1, 1024)
+    crop_height: int = option(Recipe.crop_height, "height of a clip, a multiple of 32", 64, 4096)
+    crop_width: int = option(Recipe.crop_width, "width of a clip, a multiple of 32", 64, 4096)
+    max_frames: int = option(6000, "frames to use from the start of each recording", 1)
+    seed: int = option(0, "seeds the weights and every sample", 0, 2**31 - 1)
+
+    def recipe(self, model: Mapping[str, Any]) -> Recipe:
+        """`model` holds the recipe's settings that say which network is trained."""
+        chosen = {name: value for name, value in vars(self).items() if name in Recipe.options() and value}
+        return Recipe.of({**_ADAPTING, **(_FROM_SCRATCH if self.from_scratch else _FINE_TUNING), **model, **chosen})

@@ -1,0 +1,19 @@
+# Your own classes: fine-tunes YOLOX-Nano and the shipped flow weights on labelled sequences or COCO stills.
+stage: 2
+features: shared
+init: shipped
+steps: 3000
+batch: 8
+frames: 4
+masked: 2
+learning_rate: 3.0e-4
+final_factor: 0.02
+max_interval_s: 0.6
+shake_px: 8
+occluders: 1
+forward_share: 0.5
+anchored_share: 0.25
+prior_share: 0.5
+relative_loss: true
+curvature: 0.005
+correlation_weight: 0.5

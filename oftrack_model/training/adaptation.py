@@ -1,0 +1,121 @@
+"""Fitting the flow model to unlabelled footage, and keeping the result only if it does better on a held-back part."""
+
+import logging
+import shutil
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from oftrack_model.detection.sources import detector_name, weights_folder
+from oftrack_model.errors import OFTrackError
+from oftrack_model.files import atomic
+from oftrack_model.formats import Labels, read_labels
+from oftrack_model.io import replay
+from oftrack_model.io.frames import Source
+from oftrack_model.manifest import Manifest
+from oftrack_model.settings import Settings
+from oftrack_model.tracking.tracker import Tracker
+from oftrack_model.training.footage import Footage, footage_of, labelled
+from oftrack_model.training.learner import Learner
+from oftrack_model.training.loop import CHECKPOINT_FILE, batches, train
+from oftrack_model.training.model_labels import confident
+from oftrack_model.training.recipe import Adaptation, Recipe
+from oftrack_model.training.rendering import Renderer
+
+logger = logging.getLogger(__name__)
+
+HELD_BACK_SHARE = 0.2
+TEST_BATCHES = 24
+
+
+class Verdict(NamedTuple):
+    """Each batch's mean IoU of the flow's boxes with their goals, for the same held-back clips."""
+
+    before: np.ndarray
+    after: np.ndarray
+
+    @property
+    def improved(self) -> bool:
+        """By more than twice the standard error, so that the luck of the clips does not decide."""
+        gains = self.after - self.before
+        return bool(gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def adapt(sources: list[Source], settings: Settings, options: Adaptation, out: Path, device: torch.device) -> Verdict:
+    """Write the weights folder `out` if the verdict is an improvement. A stopped run goes on from beside it."""
+    if out.exists() and not out.is_dir():
+        raise OFTrackError(f"cannot write {out}: a file has that name")
+    recipe = _recipe(settings, options)
+    footage = _model_labelled(sources, settings, options)
+    taught, held_back = map(list, zip(*(split(each, recipe.frames) for each in footage)))
+    work = out.resolve().with_name(f"{out.resolve().name}.adapting")
+    train(taught, recipe, work, device)
+    verdict = Verdict(*(_overlaps(held_back, each, device) for each in (recipe, replace(recipe, init=str(work)))))
+    if verdict.improved:
+        with atomic(out) as draft:
+            shutil.copytree(work, draft, ignore=shutil.ignore_patterns(CHECKPOINT_FILE, ".partial-*"))
+    shutil.rmtree(work)
+    return verdict
+
+
+def split(footage: Footage, clip_frames: int) -> tuple[Footage, Footage]:
+    """The part to learn from, and the end that is held back."""
+    count = len(footage.images)
+    if count < 2 * clip_frames:
+        raise OFTrackError(f"{footage.name} has {count} frames; adapting needs at least {2 * clip_frames}")
+
+    def part(start: int, stop: int) -> Footage:
+        labels = footage.labels or Labels.of([], [], [])
+        labels = replace(labels, frames=labels.frames - start)[(start <= labels.frames) & (labels.frames < stop)]
+        return labelled(footage.name, footage.fps, footage.images[start:stop], labels or None)
+
+    cut = count - max(round(HELD_BACK_SHARE * count), clip_frames)
+    return part(0, cut), part(cut, count)
+
+
+def _recipe(settings: Settings, options: Adaptation) -> Recipe:
+    """For the weights, detector and input size that `settings` track with."""
+    values = {"detector": detector_name(settings), "features": settings.features, "input_pixels": settings.input_pixels}
+    if not options.from_scratch:
+        folder = weights_folder(settings)
+        manifest = Manifest.read(folder)
+        values |= asdict(manifest.network) | {"init": str(folder), "features": manifest.features}
+    return options.recipe(values)
+
+
+def _model_labelled(sources: list[Source], settings: Settings, options: Adaptation) -> list[Footage]:
+    """Each recording with its confident tracks. Ground truth that it may have is never read."""
+    settings = replace(settings, mode="offline", detect_every=1, hold_s=0.0)
+    if options.from_scratch:  # the labels, too, must owe nothing to trained flow weights
+        settings = replace(settings, flow=False, reid=False)
+    footage, perception = [], None
+    for source in sources:
+        if (source.count or 0) > options.max_frames:
+            logger.info(f"{source.name}: using the first {options.max_frames} frames; see --max-frames and --stride")
+        tracker = Tracker(perception, **asdict(settings) | {"fps": source.fps / source.stride})
+        perception = tracker.perception
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "tracks.txt"
+            replay.track(source, tracker, replay.Outputs(path), options.max_frames, progress=True)
+            labels = confident(read_labels(path), tracker.settings.fps)
+        footage.append(footage_of(source, labels, settings.input_pixels, options.max_frames))
+        logger.info(f"{source.name}: {len(np.unique(labels.ids))} confident model-labelled tracks")
+    return footage
+
+
+@torch.no_grad()
+def _overlaps(footage: list[Footage], recipe: Recipe, device: torch.device) -> np.ndarray:
+    """How well the recipe's starting weights follow the tracks in their real motion, or else warped frames."""
+    torch.manual_seed(recipe.seed)
+    recipe = replace(recipe, occluders=0, shake_px=0, still_share=0, cycle_weight=0)
+    learner, render, overlaps = Learner(recipe).to(device).eval(), Renderer(footage, recipe, device), []
+    tests = batches(footage, recipe, range(TEST_BATCHES), device)
+    for _, clips in tqdm(tests, "held-back part", TEST_BATCHES, leave=False, disable=None):
+        _, figures = learner(*render(clips))
+        overlaps.append(float(figures["section_iou"] + figures["stream_iou"]) / 2)
+    return np.array(overlaps)
