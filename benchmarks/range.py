@@ -25,7 +25,7 @@ from oftrack_model.tracking.geometry import Camera, locate
 
 CLASSES = {"car": "car", "pedestrian": "person"}  # KITTI's name, and the detector's
 MAX_RANGE_M = 40.0
-MOUNTINGS = {"class size": {}, "size and ground": {"height_m": 1.65, "pitch_rad": 0.0}}
+MOUNTINGS = {"class size": (None, None), "size and ground": (1.65, 0.0)}  # the camera's height and pitch
 Sample = tuple[Labels, np.ndarray, tuple[int, int]]  # rows to place, projection matrix, image width and height
 
 
@@ -72,8 +72,8 @@ def table_rows(boxes: str, samples: Iterator[Sample]) -> Iterator[str]:
     measured = defaultdict(list)
     for labels, projection, size in samples:
         for name in CLASSES:
-            for cue, mounting in MOUNTINGS.items():
-                camera = Camera(*size, projection[:, :3], **mounting)
+            for cue, (height_m, pitch_rad) in MOUNTINGS.items():
+                camera = Camera(size[0], size[1], projection[:, :3], height_m=height_m, pitch_rad=pitch_rad)
                 measured[name, cue].append(errors(labels, projection, name, camera))
     for (name, cue), parts in measured.items():
         relative, metres, distance = np.concatenate(parts).T

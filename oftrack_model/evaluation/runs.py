@@ -72,7 +72,8 @@ def pair_up(runs: Many[dict[str, Path]], sequences: Many[Sequence]) -> list[tupl
 def load(run: str, sequence: Sequence, path: Path, topic: str | None, stride: int | None, sparse: bool) -> Entry:
     """Read results, and settle which frames they are judged on."""
     results = Recording.read(path, topic)
-    check_tracks(results.labels, str(path))
+    for name in set(results.labels.class_names.tolist()) - {"dontcare"}:  # some trackers number each class from 1
+        check_tracks(results.labels[results.labels.class_names == name], str(path))
     results = sequence.align(results)
     present = np.unique(results.labels.frames) if results.frames is None else results.frames
     if sequence.truth_path:
@@ -124,6 +125,9 @@ def score_all(entries: Many[Entry], classes: Many[str]) -> None:
             )
         elif len(targets) > 1 and truth.classes == [""]:
             raise OFTrackError(f"{truth.name} names no classes, so --classes must name one")
+        if len(labels) and "" not in targets and not np.isin(found := canonical_names(labels), ["", *targets]).any():
+            held = ", ".join(np.unique(found)[:5])
+            logger.warning(f"{entry.results.path} has tracks of {held}, but none of {' or '.join(targets)}")
         for target in targets:
             paired = truth.pair(labels, target)
             if paired["num_gt_dets"] or paired["num_tracker_dets"]:

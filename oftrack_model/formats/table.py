@@ -83,7 +83,7 @@ class Table:
 
     def refuse(self, wrong: np.ndarray, column: int, cause: str) -> None:
         """Raise for the first row that is `wrong`, quoting its cell."""
-        for row in np.flatnonzero(wrong):
+        for row in np.flatnonzero(wrong).tolist():
             raise self.error(row, f"{cause}, not '{self.rows[row][column][:40]}' (column {column + 1})")
 
     def text(self, column: int) -> list[str]:

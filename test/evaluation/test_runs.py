@@ -73,6 +73,12 @@ def test_classes_are_scored_apart(evaluate, tmp_path):
     assert [(row["class"], row["misses"]) for row in figures["scores"]] == [("car", 1), ("person", 1), ("(all)", 2)]
 
 
+def test_tracks_of_another_class_are_pointed_out(evaluate, walk, tmp_path):
+    (tmp_path / "other.txt").write_text("1,1,20,20,30,60,0.9,-1,-1,2\n1,1,20,100,30,60,0.9,-1,-1,16\n")
+    figures = evaluate(tmp_path / "other.txt", "--truth", walk)
+    assert figures["HOTA"] == 0 and "tracks of car, dog, but none of person" in figures["said"]
+
+
 def test_empty_results_fail_a_floor(oftrack, walk, tmp_path):
     (tmp_path / "empty.txt").touch()
     status, said = oftrack("eval", tmp_path / "empty.txt", "--truth", walk, "--fail-under", 1)
