@@ -44,7 +44,7 @@ _FIELDS = {  # of the types that rosbags does not know; tests check them by thei
 def typestore() -> Typestore:
     """These types have not changed since Humble, whose bags carry no definitions."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    parsed = {}
+    parsed: dict[str, Any] = {}
     for package, messages in _FIELDS.items():
         for name, fields in messages.items():
             parsed |= get_types_from_msg(fields.replace("; ", "\n"), f"{package}/msg/{name}")

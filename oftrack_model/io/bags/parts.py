@@ -1,11 +1,16 @@
 """One file of a bag: read through its index, or from its start where a crash left it without one."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import zstandard
 from rosbags import rosbag1, rosbag2
 
 from oftrack_model.io.bags import salvage
@@ -26,38 +31,50 @@ class Part:
 
     def __init__(self, path: Path, on_damage: Callable[[], None]) -> None:
         path.open("rb").close()  # a file that may not be read is not a damaged one
+        if path.suffix == ".zstd":
+            folder = tempfile.mkdtemp(prefix="oftrack-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            path = _unpack(path, Path(folder) / path.stem)
         self._path, self._on_damage = path, on_damage
         self._kind = Path(path.name.removesuffix(".active")).suffix.lower()
+        self._idle: list[Any] = []  # open readers; loading a large bag's index takes seconds
+        weakref.finalize(self, _close_all, self._idle)
 
     def topics(self) -> dict[str, Topic]:
         topics: dict[str, Topic] = {}
-        if reader := self._open_indexed():
-            with closing(reader):
-                for each in reader.connections:
-                    definition = each.msgdef.data if self._kind == ".bag" else ""
-                    topics.setdefault(each.topic, Topic(each.msgtype, 0, definition)).count += each.msgcount
-        else:
-            for record in self._salvage():
-                topics.setdefault(record.topic, Topic(record.type, 0, record.ros1_definition)).count += 1
+        with self._indexed() as reader:
+            for each in reader.connections if reader else ():
+                definition = each.msgdef.data if self._kind == ".bag" else ""
+                topics.setdefault(each.topic, Topic(each.msgtype, 0, definition)).count += each.msgcount
+        for record in () if reader else self._salvage():
+            topics.setdefault(record.topic, Topic(record.type, 0, record.ros1_definition)).count += 1
         return topics
 
     def messages(self, topic: str) -> Iterator[tuple[int, bytes]]:
         """Log times in nanoseconds, and serialised messages."""
-        last_ns = -1
-        if reader := self._open_indexed():
-            with closing(reader):
-                try:
-                    if connections := [each for each in reader.connections if each.topic == topic]:
-                        for _, last_ns, data in reader.messages(connections):
-                            yield last_ns, data
-                    return
-                except Exception:
-                    pass  # the index may be all that is wrong
-        for record in self._salvage():
-            if record.topic == topic and record.log_ns > last_ns:
-                yield record.log_ns, record.data
+        given = 0
+        with self._indexed() as reader:
+            if reader:
+                connections = [each for each in reader.connections if each.topic == topic]
+                with suppress(Exception):  # the index may be all that is wrong
+                    for _, log_ns, data in reader.messages(connections) if connections else ():
+                        given += 1
+                        yield log_ns, data
+                    if given >= sum(each.msgcount for each in connections):
+                        return
+        for record in islice((each for each in self._salvage() if each.topic == topic), given, None):
+            yield record.log_ns, record.data
 
-    def _open_indexed(self) -> Any:
+    @contextmanager
+    def _indexed(self) -> Iterator[Any]:
+        """A reader that nothing else is using, or None if the file has no usable index."""
+        reader = self._idle.pop() if self._idle else self._open()
+        try:
+            yield reader
+        finally:
+            self._idle.append(reader)
+
+    def _open(self) -> Any:
         if salvage.write_ahead_log(self._path):  # rosbags would leave out the messages in it
             return None
         try:
@@ -72,3 +89,15 @@ class Part:
             yield from salvage.SCANNERS[self._kind](self._path)
         except Exception:
             self._on_damage()
+
+
+def _unpack(packed: Path, plain: Path) -> Path:
+    """What comes out before any damage is a file cut short, and is read as one."""
+    with packed.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+        zstandard.ZstdDecompressor().copy_stream(source, target)
+    return plain
+
+
+def _close_all(readers: list[Any]) -> None:
+    for reader in filter(None, readers):
+        reader.close()

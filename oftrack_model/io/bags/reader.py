@@ -1,11 +1,7 @@
 """The topics and messages of a bag of any kind, as a stream."""
 
 import logging
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -31,7 +27,7 @@ class Bag:
         self._files = storage_files(path) if path.is_dir() else [path]
         self._damaged: set[Path] = set()
         self._reported: set[Path] = set()
-        self._unpacked: Path | None = None
+        self._last_part: dict[Path, Part] = {}
         if not (path.is_dir() and self._read_metadata()):
             for file in self._files:
                 for name, topic in self._part(file).topics().items():
@@ -49,7 +45,7 @@ class Bag:
         """`wanted`, with or without its leading slash, or else the only candidate. `kind` says what is looked for."""
         if wanted:
             name = next((name for name in self.topics if name.strip("/") == wanted.strip("/")), None)
-            if name in candidates:
+            if name and name in candidates:
                 return name
             if name:
                 found = f"{self.topics[name].count} messages of type {self.topics[name].type}"
@@ -100,21 +96,11 @@ class Bag:
         return True
 
     def _part(self, file: Path) -> Part:
-        return Part(self._unpack(file) if file.suffix == ".zstd" else file, partial(self._damaged.add, file))
-
-    def _unpack(self, file: Path) -> Path:
-        """A plain copy of a compressed file. Only one is kept, so a split bag needs room for one part."""
-        if self._unpacked is None:
-            folder = tempfile.mkdtemp(prefix="oftrack-")
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-            self._unpacked = Path(folder) / "none"
-        if self._unpacked.name != file.stem:
-            self._unpacked.unlink(missing_ok=True)
-            self._unpacked = self._unpacked.with_name(file.stem)
-            # What is unpacked before any damage is a file cut short, and is reported as one.
-            with file.open("rb") as packed, self._unpacked.open("wb") as plain, suppress(zstandard.ZstdError):
-                zstandard.ZstdDecompressor().copy_stream(packed, plain)
-        return self._unpacked
+        """Only the last one is kept, so a split and compressed bag needs room for one unpacked file at a time."""
+        if (part := self._last_part.get(file)) is None:
+            self._last_part.clear()
+            part = self._last_part[file] = Part(file, partial(self._damaged.add, file))
+        return part
 
     def _report_damage(self) -> None:
         for file in sorted(self._damaged - self._reported):

@@ -17,8 +17,15 @@ from oftrack_model.io.frames import NS_PER_S, Frame, Origin
 _SUFFIXES = {"mcap": ".mcap", "sqlite3": ".db3"}
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
-    *(QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL),
-    *(_UNSET, _UNSET, QosLiveliness.AUTOMATIC, _UNSET, False),
+    history=QosHistory.KEEP_LAST,
+    depth=1,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.TRANSIENT_LOCAL,
+    deadline=_UNSET,
+    lifespan=_UNSET,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_UNSET,
+    avoid_ros_namespace_conventions=False,
 )
 
 

@@ -6,6 +6,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 import yaml
+from mcap.reader import make_reader
+from mcap.writer import IndexType, Writer
 
 from oftrack_model import OFTrackError
 from oftrack_model.io.bags.layout import storage_files
@@ -122,3 +124,19 @@ def test_the_whole_messages_of_a_chunk_cut_short_are_read(record, intact_frames)
     (file,) = storage_files(record())
     file.write_bytes(file.read_bytes()[:60_000])
     assert intact_frames(file) == 6
+
+
+@pytest.mark.parametrize("options", [{"use_chunking": False}, {"index_types": IndexType.CHUNK}, {}], ids=str)
+def test_mcap_files_as_other_writers_lay_them_out(record, intact_frames, tmp_path, options, caplog):
+    """rosbag2's fastwrite preset has no chunks, and its options can turn off the message index."""
+    with storage_files(record())[0].open("rb") as original, (tmp_path / "other.mcap").open("wb") as file:
+        messages, writer = list(make_reader(original).iter_messages()), Writer(file, **options)
+        writer.start("ros2")
+        schema, channel, _ = messages[0]
+        number = writer.register_channel(
+            channel.topic, "cdr", writer.register_schema(schema.name, "ros2msg", schema.data)
+        )
+        for _, _, message in messages:
+            writer.add_message(number, message.log_time, message.data, message.log_time)
+        writer.finish()
+    assert (intact_frames(tmp_path / "other.mcap"), caplog.text) == (12, "")
