@@ -36,7 +36,7 @@ def from_depth_image(boxes: np.ndarray, camera: Camera, depth_m: np.ndarray) -> 
 
 def from_class_size(level: np.ndarray, noise: np.ndarray, cut: np.ndarray, usual: np.ndarray) -> Cue:
     """By the height; where the image cuts that, it is only a limit, and the width helps. `usual` holds ClassSizes."""
-    height_m, width_m, length_m, spread, _ = usual.T
+    height_m, width_m, length_m, spread = usual.T[:4]
     widths, heights = sizes(level).T
     by_height = height_m / heights
     whole = by_height, np.sqrt(spread**2 + 2 * (noise[:, 1] / heights) ** 2)

@@ -34,7 +34,7 @@ def locate(
     """Place each box: by `depth_m` (rows, columns; aligned with the image) where that has values, else by the
     class's size, and the ground too if the camera's height and pitch are both known."""
     boxes = frame.boxes.astype(np.float64)
-    usual = np.array([class_size(class_names[each]) for each in frame.class_ids.tolist()], float).reshape(-1, 5)
+    usual = np.array([class_size(class_names[each]) for each in frame.class_ids.tolist()], float).reshape(-1, 6)
     level, cut = camera.level_boxes(boxes), cut_edges(boxes, camera.width, camera.height)
     level[~(sizes(level) > 0).all(axis=1)] = np.nan
     noise = sizes(level) * np.hypot(_EDGE_NOISE_SHARE, _EDGE_NOISE_PX / np.maximum(sizes(boxes), 1e-3))
@@ -45,6 +45,7 @@ def locate(
     if depth_m is not None:
         measured, measured_spread = cues.from_depth_image(boxes, camera, depth_m)
         measured /= camera.to_level[1, 2] * (level[:, 1] + level[:, 3]) / 2 + camera.to_level[2, 2]  # to level depth
+        measured -= np.minimum(usual[:, 5], measured / 2)
         near, spread = np.where(np.isnan(measured), (near, spread), (measured, measured_spread))
     placed = _place(level, noise, cut, usual, near, spread)
     rotation = camera.to_level

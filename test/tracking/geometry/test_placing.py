@@ -79,6 +79,11 @@ def test_a_depth_image_wins_despite_holes_and_another_resolution(name):
     assert placed.sizes_m[0, 1] == pytest.approx(1.1, rel=0.1)
 
 
+def test_a_persons_centre_is_just_behind_the_chest():
+    box, _ = seen(PERSON, 0, 4)
+    assert locate(box, ["person"], LEVEL, np.full((72, 128), 3.85)).positions_m[0, 2] == pytest.approx(4, abs=0.1)
+
+
 def test_class_size_serves_where_the_depth_image_is_empty():
     box, _ = seen(CAR, 0, 30)
     np.testing.assert_equal(vars(locate(box, ["car"], LEVEL, np.zeros((72, 128)))), vars(locate(box, ["car"], LEVEL)))
