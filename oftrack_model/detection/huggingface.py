@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -10,12 +11,15 @@ from typing import Any
 
 import cv2
 import numpy as np
+from safetensors import SafetensorError
 
 from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.suppression import suppress
 from oftrack_model.detection.view import Finder, View
 from oftrack_model.errors import OFTrackError
 from oftrack_model.objects import Detections
+
+_RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +33,14 @@ class HuggingFaceDetector:
             import transformers
         except ImportError as error:
             raise OFTrackError(
-                f"the detector hf:{model} needs {error.name}: install the extra 'huggingface'"
+                f"the detector hf:{model} needs PyTorch and Transformers: install the extra 'huggingface'"
             ) from error
         transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
         try:
             self._processor, self._model = _load(transformers, model)
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
             cause = str(error).strip().splitlines()[0]
             raise OFTrackError(f"cannot load hf:{model} ({cause}); a saved copy works too, as hf:FOLDER") from error
         if threads:
@@ -63,12 +69,41 @@ class HuggingFaceDetector:
 
 def _load(transformers: Any, model: str) -> tuple[Any, Any]:
     """From this machine if it is there, so that only the first start touches the network."""
-    kinds = (transformers.AutoImageProcessor, transformers.AutoModelForObjectDetection)
     try:
-        processor, network = (kind.from_pretrained(model, local_files_only=True) for kind in kinds)
+        return _read(transformers, model, local_files_only=True)
     except OSError:
         if Path(model).exists():
             raise
-        log.warning("downloading %s from the Hugging Face hub", model)
-        processor, network = (kind.from_pretrained(model) for kind in kinds)
-    return processor, network
+    log.warning("downloading %s from the Hugging Face hub", model)
+    return _read(transformers, model, local_files_only=False)
+
+
+def _read(transformers: Any, model: str, local_files_only: bool) -> tuple[Any, Any]:
+    options = {"local_files_only": local_files_only, "trust_remote_code": False}
+    config = transformers.AutoConfig.from_pretrained(model, **options)
+    backbone, renames = getattr(config, "backbone_config", None), None
+    # DETR's checkpoints ask for timm's ResNet, and timm needs torchvision. Transformers has the same network.
+    if (depths := _RESNET_DEPTHS.get(getattr(backbone, "backbone", ""))) and not getattr(config, "dilation", False):
+        stages = list(backbone.out_indices)  # type: ignore[union-attr]
+        config.backbone_config, renames = transformers.ResNetConfig(depths=depths, out_indices=stages), _resnet_names()
+    network, report = transformers.AutoModelForObjectDetection.from_pretrained(
+        model, config=config, key_mapping=renames, output_loading_info=True, **options
+    )
+    if report["missing_keys"]:  # they would be left random
+        raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
+    return transformers.AutoImageProcessor.from_pretrained(model, **options), network
+
+
+def _resnet_names() -> dict[str, str]:
+    """Patterns for timm's names of a ResNet's weights, and Transformers' names for them."""
+    names = {
+        r"model\.conv1\.": "model.embedder.embedder.convolution.",
+        r"model\.bn1\.": "model.embedder.embedder.normalization.",
+    }
+    parts = {r"downsample\.0": "shortcut.convolution", r"downsample\.1": "shortcut.normalization"}
+    for step in range(3):
+        parts |= {f"conv{step + 1}": f"layer.{step}.convolution", f"bn{step + 1}": f"layer.{step}.normalization"}
+    for stage in range(4):
+        for old, new in parts.items():
+            names[rf"model\.layer{stage + 1}\.(\d+)\.{old}\."] = rf"model.encoder.stages.{stage}.layers.\1.{new}."
+    return names

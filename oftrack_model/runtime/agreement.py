@@ -45,7 +45,7 @@ def _sample(name: str, spec: Spec, random: np.random.Generator) -> np.ndarray:
     if spec.dtype == np.uint8:  # patches of colour, to which a detector answers as it does not to noise
         batch, height, width, colours = spec.shape
         patches = random.integers(0, 256, (batch, 12, 24, colours), np.uint8)
-        return patches[:, np.arange(height) * 12 // height][:, :, np.arange(width) * 24 // width]
+        return patches.take(np.arange(height) * 12 // height, 1).take(np.arange(width) * 24 // width, 2)
     if spec.shape[-1] == 4 and name.endswith(("boxes", "origins", "starts")):
         return random.uniform(0, 40, spec.shape) + np.array([20, 20, 70, 70])
     if name.endswith(("known", "valid")):

@@ -13,17 +13,22 @@ log = logging.getLogger(__name__)
 def start_backend(name: str, threads: int = 0) -> Backend:
     """The named backend, or for "auto" the fastest that starts."""
     if name != "auto":
-        return _start(name, threads)
-    passed_over = []
-    for candidate in BACKENDS[1:]:
+        try:
+            return _start(name, threads)
+        except OFTrackError as error:
+            raise OFTrackError(f"backend {name} cannot start: {error}") from error
+    causes: dict[str, list[str]] = {}
+    for candidate in BACKENDS[1:-1]:
         try:
             backend = _start(candidate, threads)
+            break
         except OFTrackError as error:
-            passed_over.append(f"not {candidate}: {error}")
-        else:
-            log.info("backend %s, the fastest that starts here%s", candidate, "".join(f"; {x}" for x in passed_over))
-            return backend
-    raise OFTrackError(f"no backend starts; {'; '.join(passed_over)}")
+            causes.setdefault(str(error), []).append(candidate)
+    else:
+        backend = _start(BACKENDS[-1], threads)
+    reasons = "".join(f"; not {' or '.join(names)}: {cause}" for cause, names in causes.items())
+    log.info("backend %s, the fastest that starts here%s", backend.name, reasons)
+    return backend
 
 
 def _start(name: str, threads: int) -> Backend:

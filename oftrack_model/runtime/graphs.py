@@ -74,6 +74,18 @@ def needed(nodes: Sequence[onnx.NodeProto], wanted: Iterable[str], given: Iterab
     return kept[::-1]
 
 
+def with_nodes(
+    model: onnx.ModelProto, nodes: Sequence[onnx.NodeProto], constants: Iterable[onnx.TensorProto] = ()
+) -> onnx.ModelProto:
+    """A copy of `model` with other nodes and further constants, less whatever its outputs do not need."""
+    old = model.graph
+    nodes = needed(nodes, [output.name for output in old.output])
+    used = {name for node in nodes for each in _with_inner(node) for name in each.input}
+    kept = [tensor for tensor in (*old.initializer, *constants) if tensor.name in used]
+    graph = helper.make_graph(nodes, old.name, old.input, old.output, kept)
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
 def _with_inner(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     """`node`, and the nodes of its branches if it is an If or a Loop."""
     return [node, *(inner for each in node.attribute for child in each.g.node for inner in _with_inner(child))]

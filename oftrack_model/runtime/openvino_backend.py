@@ -5,13 +5,16 @@ import sys
 import threading
 from typing import Any
 
+import cv2
 import numpy as np
 import onnx
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.cache import cached, digest
 from oftrack_model.runtime.cpu import CpuBackend, Function
+from oftrack_model.runtime.fast_silu import with_fast_silu
 
+_AVX2, _AVX512 = 11, 13  # OpenCV's numbers for them
 _CONVERTER = "openvino.tools.ovc"
 
 
@@ -43,12 +46,13 @@ class OpenVinoBackend(CpuBackend):
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         }
+        self._only_avx2 = cv2.checkHardwareSupport(_AVX2) and not cv2.checkHardwareSupport(_AVX512)
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.version = f"OpenVINO {self._openvino.get_version()} on {processor}"
         self._identity = f"{self.version} {self._core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')} {self._config}"
 
     def load(self, graph: onnx.ModelProto) -> Function:
-        content = graph.SerializeToString()
+        content = (with_fast_silu(graph) if self._only_avx2 else graph).SerializeToString()
 
         def build() -> tuple[Any, bytes]:
             compiled = self._core.compile_model(self._core.read_model(content), "CPU", self._config)

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.files import atomic
-from oftrack_model.runtime.graphs import attributes, needed
+from oftrack_model.runtime.graphs import attributes, with_nodes
 
 CALIBRATION_FORMAT = 1
 # Maps stay in half precision through these. Anything else, such as the reshape before boxes are decoded, ends it.
@@ -45,7 +45,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
         if in_half:
             half.update(node.output)
         nodes.append(node)
-    return _with_nodes(model, nodes)
+    return with_nodes(model, nodes)
 
 
 def quantisable(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, np.ndarray, str]]:
@@ -64,31 +64,28 @@ def quantisable(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, np.nda
 
 def to_int8(model: onnx.ModelProto, ranges: Mapping[str, float]) -> onnx.ModelProto:
     """Put Q/DQ pairs before the convolutions: symmetric, as TensorRT requires, and by output channel for weights."""
-    pairs: dict[str, list[onnx.NodeProto]] = {}
+    layers = {node.output[0]: (values, key) for node, values, key in quantisable(model)}
+    nodes, steps, rounded = [], [], set()
 
     def through_int8(name: str, limit: np.ndarray, **axis: Any) -> str:
-        if name not in pairs:
+        if name not in rounded:
+            rounded.add(name)
             scale = np.asarray(np.maximum(limit, 1e-6) / 127, np.float32)
-            model.graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
-            model.graph.initializer.append(numpy_helper.from_array(np.zeros(scale.shape, np.int8), f"{name}.zero"))
-            steps = [f"{name}.scale", f"{name}.zero"]
-            pairs[name] = [
-                helper.make_node("QuantizeLinear", [name, *steps], [f"{name}.int8"], **axis),
-                helper.make_node("DequantizeLinear", [f"{name}.int8", *steps], [f"{name}.rounded"], **axis),
-            ]
+            names = [f"{name}.scale", f"{name}.zero"]
+            steps.extend(map(numpy_helper.from_array, (scale, np.zeros(scale.shape, np.int8)), names))
+            nodes.append(helper.make_node("QuantizeLinear", [name, *names], [f"{name}.int8"], **axis))
+            nodes.append(helper.make_node("DequantizeLinear", [f"{name}.int8", *names], [f"{name}.rounded"], **axis))
         return f"{name}.rounded"
 
-    for node, values, key in list(quantisable(model)):
-        if key not in ranges:
-            raise OFTrackError("the calibration is for another detector; run `oftrack export --calibrate` again")
-        node.input[0] = through_int8(node.input[0], np.array(ranges[key]))
-        node.input[1] = through_int8(node.input[1], np.abs(values).max(axis=(1, 2, 3)), axis=0)
-    nodes = []
     for node in model.graph.node:
-        for name in node.input:
-            nodes += pairs.pop(name.removesuffix(".rounded"), []) if name.endswith(".rounded") else []
+        if node.output[0] in layers:
+            values, key = layers[node.output[0]]
+            if key not in ranges:
+                raise OFTrackError("the calibration is for another detector; run `oftrack export --calibrate` again")
+            node.input[0] = through_int8(node.input[0], np.array(ranges[key]))
+            node.input[1] = through_int8(node.input[1], np.abs(values).max(axis=(1, 2, 3)), axis=0)
         nodes.append(node)
-    return _with_nodes(model, nodes)
+    return with_nodes(model, nodes, steps)
 
 
 def read_calibration(path: Path) -> dict[str, float]:
@@ -107,11 +104,3 @@ def read_calibration(path: Path) -> dict[str, float]:
 def write_calibration(path: Path, ranges: Mapping[str, float]) -> None:
     with atomic(path) as draft:
         draft.write_text(json.dumps({"format": CALIBRATION_FORMAT, "ranges": ranges}, indent=1))
-
-
-def _with_nodes(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> onnx.ModelProto:
-    old = model.graph
-    nodes = needed(nodes, [output.name for output in old.output])
-    used = {name for node in nodes for name in node.input}
-    graph = helper.make_graph(nodes, old.name, old.input, old.output, [t for t in old.initializer if t.name in used])
-    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
