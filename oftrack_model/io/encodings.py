@@ -139,6 +139,8 @@ def _convert(pixels: np.ndarray, conversion: int, encoding: str) -> np.ndarray:
 
 
 def _decode(data: np.ndarray, flags: int) -> np.ndarray:
+    if data[:4].tobytes() == b"\x89PNG" and data.tobytes().rfind(b"IEND") < 0:  # libpng would print a complaint too
+        raise OFTrackError(f"the PNG is cut short after {len(data)} bytes")
     try:
         pixels = cv2.imdecode(data, flags)
     except cv2.error:  # no bytes, or a size past OpenCV's limit

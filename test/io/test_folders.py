@@ -70,3 +70,11 @@ def test_deep_grey_and_transparent_images_equal_the_plain_ones(tmp_path, picture
     for stored, expected in forms:
         cv2.imwrite(str(tmp_path / "image.png"), stored)
         assert np.array_equal(read_image(tmp_path / "image.png"), expected)
+
+
+def test_a_png_cut_short_is_named_and_nothing_else_is_printed(folder_of, capfd):
+    path = folder_of(["1.png"]) / "1.png"
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(OFTrackError, match=r"1\.png: the PNG is cut short"):
+        read_image(path)
+    assert not capfd.readouterr().err
