@@ -41,6 +41,10 @@ def read_coco(path: Path) -> list[Still]:
         raise OFTrackError(f"{path} is not a COCO annotation file: {error}") from error
 
 
+def has_area(boxes: np.ndarray) -> np.ndarray:
+    return np.isfinite(boxes).all(axis=1) & (sizes(boxes) > 0).all(axis=1)
+
+
 def _image_folder(path: Path, first_file: str) -> Path:
     """Beside the annotations, or where COCO itself and CVAT's export keep them."""
     here, split = path.resolve().parent, path.stem.removeprefix("instances_")
@@ -57,5 +61,5 @@ def _still(path: Path, annotations: list[dict[str, Any]], names: dict[Any, str])
     boxes = from_ltwh(np.array([each["bbox"] for each in annotations], np.float32).reshape(len(annotations), 4))
     class_names = np.array([names[each["category_id"]] for each in annotations], str)
     ignored = np.array([int(each.get("iscrowd", 0)) for each in annotations], bool)
-    usable = np.isfinite(boxes).all(axis=1) & (sizes(boxes) > 0).all(axis=1)
+    usable = has_area(boxes)
     return Still(path, boxes[usable], class_names[usable], ignored[usable])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from oftrack_model.network.yolox.model import STRIDES
+from oftrack_model.network.yolox.graph import STRIDES
 from oftrack_model.training.losses import overlap
 from oftrack_model.training.simota import assign
 

@@ -1,20 +1,24 @@
 """Training sequences and stills at the network's scale, with their tracks as dense arrays."""
 
+import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from oftrack_model import boxes as box
 from oftrack_model.formats import Labels, read_labels
 from oftrack_model.io.folders import FolderSource
 from oftrack_model.io.frames import Source
 from oftrack_model.io.sources import find_sequences, open_source
-from oftrack_model.training.coco import Still, read_coco
+from oftrack_model.training.coco import Still, has_area, read_coco
 from oftrack_model.training.frame_store import FrameFiles, decode
 from oftrack_model.training.model_labels import confident
+
+logger = logging.getLogger(__name__)
 
 MOST_DECODED_BYTES = 16e9  # beyond this, image folders are read as their frames are needed
 STILL_FPS = 10.0  # the rate of the virtual camera that moves over a still
@@ -55,7 +59,11 @@ def load_footage(roots: Iterable[Path], input_pixels: int) -> list[Footage]:
         return footage_of(item, _labels(item), input_pixels)
 
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(load, [*sources, *stills]))
+        loading = pool.map(load, [*sources, *stills])
+        footage = list(tqdm(loading, "reading", len(sources) + len(stills), leave=False, disable=None))
+    unlabelled = sum(each.labels is None for each in footage)
+    logger.info(f"sequences: {len(sources) - unlabelled} with labels, {unlabelled} without; stills: {len(stills)}")
+    return footage
 
 
 def footage_of(source: Source, labels: Labels, input_pixels: int, most_frames: int | None = None) -> Footage:
@@ -82,7 +90,7 @@ def _labels(source: Source) -> Labels:
 
 
 def _in_frames(labels: Labels, indices: list[int], scale: float) -> Labels | None:
-    labels = labels[np.isin(labels.frames, indices)]
+    labels = labels[np.isin(labels.frames, indices) & has_area(labels.boxes)]
     labels = replace(labels, frames=np.searchsorted(indices, labels.frames), boxes=labels.boxes * scale)
     return labels.ordered() if len(labels) else None
 

@@ -13,6 +13,7 @@ def confident(labels: Labels, fps: float) -> Labels:
     """The tracks that are long and well scored. Labels without scores are not a model's, and are all kept."""
     if np.isin(labels.scores, (0, 1)).all():
         return labels
+    labels = labels[labels.ids >= 0]  # a detector's output has no tracks
     _, tracks, lengths = np.unique(labels.ids, return_inverse=True, return_counts=True)
     scores = np.bincount(tracks, labels.scores) / lengths
     return labels[((scores >= MIN_MEAN_SCORE) & (lengths >= max(MIN_FRAMES, MIN_DURATION_S * fps)))[tracks]]

@@ -6,8 +6,9 @@ import pytest
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.formats import Labels
+from oftrack_model.io.sources import open_source
 from oftrack_model.training import footage as module
-from oftrack_model.training.footage import labelled, load_footage
+from oftrack_model.training.footage import footage_of, labelled, load_footage
 from oftrack_model.training.frame_store import FrameFiles
 
 PIXELS = 96 * 128
@@ -30,10 +31,16 @@ def test_frames_read_on_demand_equal_those_decoded_at_once(sequence, footage, mo
 def test_a_trackers_output_beside_the_input_gives_its_confident_tracks(sequence, tmp_path):
     shutil.copytree(sequence / "img1", tmp_path / "yard")
     assert load_footage([tmp_path / "yard"], PIXELS)[0].labels is None
-    tracks = {1: (20, 0.8), 2: (20, 0.3), 3: (5, 0.9)}  # frames and score: good, doubtful and short
+    tracks = {1: (20, 0.8), 2: (20, 0.3), 3: (5, 0.9), -1: (20, 0.9)}  # frames and score
     rows = [f"{f + 1},{i},{i},0,9,9,{score},-1,-1,2\n" for i, (count, score) in tracks.items() for f in range(count)]
     (tmp_path / "yard.txt").write_text("".join(rows))
-    assert load_footage([tmp_path / "yard"], PIXELS)[0].boxes[0].tolist() == [[1, 0, 10, 9]]
+    (footage,) = load_footage([tmp_path / "yard"], PIXELS)
+    assert footage.boxes[0].tolist() == [[1, 0, 10, 9]] and set(footage.labels.ids) == {1}
+
+
+def test_boxes_without_area_are_left_out(sequence):
+    labels = Labels.of([0, 0, 0], [1, 2, 3], [[0, 0, 9, 9], [5, 5, 5, 9], [np.nan, 0, 9, 9]])
+    assert footage_of(open_source(sequence), labels, PIXELS).labels.ids.tolist() == [1]
 
 
 def test_unknown_visibility_comes_from_what_stands_in_front():

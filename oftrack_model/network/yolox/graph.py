@@ -9,6 +9,7 @@ from onnx import numpy_helper
 
 from oftrack_model.errors import OFTrackError
 
+STRIDES = (8, 16, 32)  # of the three output levels
 CLASS_NAMES_KEY = "class_names"  # in an export's metadata, as a JSON list
 
 # ByteTrack's models and the first YOLOX release take normalised RGB, and no file says so. But that input is 58 times
@@ -49,7 +50,7 @@ def convolutions(graph: onnx.GraphProto) -> list[Convolution]:
             return constant(node.input[0])
         raise OFTrackError("the YOLOX graph's weights are quantised or computed; use a floating-point export")
 
-    found = []
+    found: list[Convolution] = []
     for node in _walk([output.name for output in graph.output], producers):
         if node.op_type != "Conv":
             continue

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oftrack_model.network.yolox.blocks import CrossStage, Focus, PyramidPooling, Unit, spatial
+from oftrack_model.network.yolox.graph import STRIDES
 
-STRIDES = (8, 16, 32)
 PRIOR_LOGIT = -math.log(99)  # a new score starts at 1%, so that the background does not swamp the first steps
 
 
