@@ -123,6 +123,7 @@ def _pool(processes: int) -> Iterator[Executor]:
 
 def _start_child() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C too, and ends its children
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a child that is ended would leave behind
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

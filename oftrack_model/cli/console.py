@@ -17,7 +17,6 @@ EXTRAS = {
     "openvino": "openvino",
     "optuna": "eval",
     "rosbags": "bags",
-    "timm": "huggingface",
     "torch": "train",
     "trackeval": "eval",
     "transformers": "huggingface",
