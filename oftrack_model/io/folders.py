@@ -32,6 +32,9 @@ class FolderSource(Source):
         for index, file in self.files.items():
             yield Frame(index, stamp_of(index, self.fps), read_image(file))
 
+    def _stamps(self) -> Iterator[tuple[int, float]]:
+        return ((index, stamp_of(index, self.fps)) for index in self.files)
+
 
 def read_image(path: Path) -> np.ndarray:
     """(H, W, 3) uint8 BGR."""

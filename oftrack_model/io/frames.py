@@ -47,6 +47,17 @@ class Source:
     def __iter__(self) -> Iterator[Frame]:
         raise NotImplementedError
 
+    def stamps(self) -> np.ndarray:
+        """The stamp of each frame index; NaN for a frame that is missing, or that the stride skips."""
+        known = dict(self._stamps())
+        stamps = np.full(max(known, default=-1) + 1, np.nan)
+        stamps[list(known)] = list(known.values())
+        return stamps
+
+    def _stamps(self) -> Iterable[tuple[int, float]]:
+        """Indices and stamps; a source that knows them without decoding says so here."""
+        return ((frame.index, frame.stamp) for frame in self)
+
 
 def stamp_of(index: int, fps: float) -> float:
     """Seconds, in whole nanoseconds, so that a stamp is the same after it has been through a bag."""

@@ -41,6 +41,7 @@ def test_stray_files_are_left_out(folder_of, caplog):
 def test_frames_after_a_gap_keep_their_number_and_time(folder_of, caplog):
     source = open_source(folder_of(["1.png", "2.png", "3.png", "6.png", "7.png"]), fps=10)
     assert [(frame.index, frame.stamp) for frame in source] == [(0, 0), (1, 0.1), (2, 0.2), (5, 0.5), (6, 0.6)]
+    assert np.array_equal(source.stamps(), [0, 0.1, 0.2, np.nan, np.nan, 0.5, 0.6], equal_nan=True)
     assert "2 missing, the first before 6.png" in caplog.text
 
 

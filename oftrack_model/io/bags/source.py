@@ -35,16 +35,13 @@ class BagSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         given, dropped, first_cause = 0, 0, ""
-        for index, (origin, message) in enumerate(_by_stamp(self.bag.messages(self.topic))):
-            if index % self.stride:
-                continue
+        for index, stamp, origin, message in self._messages():
             try:
                 image = to_bgr(message)
             except OFTrackError as error:  # the node, too, drops the frame and goes on
                 dropped, first_cause = dropped + 1, first_cause or f"frame {index + 1}: {error}"
                 continue
             given += 1
-            stamp = origin.stamp_ns / NS_PER_S if self._own_stamps else stamp_of(index, self.fps)
             yield Frame(index, stamp, image, origin)
         if not given:
             raise OFTrackError(f"{self.path} has no readable image on {self.topic}: {first_cause or 'it is damaged'}")
@@ -62,6 +59,16 @@ class BagSource(Source):
                 fields = {name.lower(): value for name, value in vars(info).items() if name != "header"}
                 return types(CAMERA_INFO)(**fields)
         return None
+
+    def _stamps(self) -> Iterator[tuple[int, float]]:
+        return ((index, stamp) for index, stamp, _, _ in self._messages())
+
+    def _messages(self) -> Iterator[tuple[int, float, Origin, Any]]:
+        """With the index and the stamp of their frame."""
+        for index, (origin, message) in enumerate(_by_stamp(self.bag.messages(self.topic))):
+            if index % self.stride == 0:
+                stamp = origin.stamp_ns / NS_PER_S if self._own_stamps else stamp_of(index, self.fps)
+                yield index, stamp, origin, message
 
     def _measure_fps(self) -> float:
         origins = [origin for origin, _ in islice(_by_stamp(self.bag.messages(self.topic)), _WINDOW)]

@@ -55,3 +55,8 @@ def test_a_bad_image_is_dropped_and_named_but_all_bad_is_an_error(record, caplog
     assert "frame 2: unknown image encoding 'p010'" in caplog.text
     with pytest.raises(OFTrackError, match="p010"):
         list(open_source(record(topics={"/image": "p010"}, name="other")))
+
+
+def test_stamps_need_no_image(record):
+    source = open_source(record(topics={"/image": "p010"}, stamps_ms=[0, 500, 250]))
+    assert (source.stamps() - 1_700_000_000).tolist() == [0, 0.25, 0.5]
