@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from oftrack_model.cli.console import explain, stop_cleanly
 from oftrack_model.cli.jobs import Job
+from oftrack_model.cli.receipts import Receipt
 from oftrack_model.errors import OFTrackError
 
 logger = logging.getLogger(__name__)
@@ -32,17 +33,17 @@ class Outcome:
 
 def run_all(jobs: list[Job], processes: int = 1, dask_address: str | None = None) -> int:
     """Returns the exit status."""
-    todo = []
+    todo, receipts = [], {job.name: Receipt(job) for job in jobs if job.resumable}
     for job in jobs:
-        if job.is_done():
+        if job.resumable and receipts[job.name].is_valid():
             logger.info(f"{job.name}: kept from an earlier run with the same input and settings")
         else:
             todo.append(job)
-    if len(jobs) == 1 and todo and not dask_address:
-        logger.info(todo[0].run(progress=True))
-        return 0
-    if dask_address:
+    outcomes: Iterable[tuple[Job, Outcome]]
+    if dask_address and todo:
         outcomes = _on_dask(todo, dask_address)
+    elif len(jobs) == 1:  # its error is the command's
+        outcomes = [(job, Outcome(job.run(progress=True))) for job in todo]
     elif min(processes, len(todo)) > 1:
         outcomes = _in_processes(todo, min(processes, len(todo)))
     else:
@@ -54,8 +55,10 @@ def run_all(jobs: list[Job], processes: int = 1, dask_address: str | None = None
         if outcome.failed:
             failed.append(job.name)
             tqdm.write(f"{job.name}: error: {outcome.line}", file=sys.stderr)
-        else:
-            logger.info(outcome.line)
+            continue
+        if job.resumable:
+            receipts[job.name].write()
+        logger.info(outcome.line)
     if failed and len(jobs) > 1:
         raise OFTrackError(f"{len(failed)} of {len(jobs)} inputs failed: {', '.join(sorted(failed))}")
     return len(failed)

@@ -1,4 +1,4 @@
-"""One recording's work, described so that any process can do it, and can tell whether it is already done."""
+"""One recording's work, described so that any process can do it."""
 
 import hashlib
 import threading
@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from oftrack_model.cli.console import notices_on_success
-from oftrack_model.files import atomic
 from oftrack_model.io import replay
 from oftrack_model.io.sources import Source, open_source, refuse_to_overwrite
-from oftrack_model.manifest import SHIPPED
 from oftrack_model.settings import Settings
 
 if TYPE_CHECKING:
@@ -43,9 +41,8 @@ class Job:
     def run(self, progress: bool = False) -> str:
         """Write the results, and return a line about them."""
         source = open_source(self.path, self.fps, self.stride, self.topic, self.settings.fps)
-        for path in self._written():
+        for path in self.results():
             refuse_to_overwrite(source, path)
-        recipe = self._recipe()
         with notices_on_success():
             perception = self._perception()
             tracker = self._tracker(perception, source) if self.command == "track" else None
@@ -55,51 +52,30 @@ class Job:
         else:
             frames, objects = replay.detect(source, perception, self.outputs, self.max_frames, progress)
         rate = frames / (time.perf_counter() - start)
-        if self.resumable:
-            with atomic(self._receipt()) as draft:
-                draft.write_text(_digest(recipe, _states(self._written())))
         kind = "tracks" if self.command == "track" else "detections"
-        written = " and ".join(map(str, self._written()))
+        written = " and ".join(map(str, self.results()))
         return f"{self.name}: {objects} {kind} in {frames} frames, {rate:.1f} frames/s; wrote {written}"
-
-    def is_done(self) -> bool:
-        """Whether the results are there, untouched, and came from this input, these settings and these models."""
-        if not (self.resumable and self._receipt().is_file()):
-            return False
-        return self._receipt().read_bytes() == _digest(self._recipe(), _states(self._written())).encode()
 
     def portable(self) -> "Job":
         """With absolute paths, for a worker in another folder."""
-        files = {name: str(path.absolute()) for name, path in self._setting_files().items()}
+        files = {name: str(path.absolute()) for name, path in self.setting_files().items()}
         out, video = (path and path.absolute() for path in (self.outputs.out, self.outputs.video))
         outputs = replace(self.outputs, out=out, video=video)
         return replace(
             self, path=self.path.absolute(), settings=self.settings.of(asdict(self.settings) | files), outputs=outputs
         )
 
-    def _written(self) -> list[Path]:
+    def results(self) -> list[Path]:
         return [path for path in (self.outputs.out, self.outputs.video) if path]
 
-    def _receipt(self) -> Path:
-        first = self._written()[0]
-        return first.with_name(".finished") / first.name
-
-    def _setting_files(self) -> dict[str, Path]:
+    def setting_files(self) -> dict[str, Path]:
         values = {name: Path(value).expanduser() for name in _FILE_SETTINGS if (value := getattr(self.settings, name))}
         return {name: path for name, path in values.items() if path.exists()}
-
-    def _model(self) -> str:
-        return _digest(self.settings, _states([SHIPPED, *self._setting_files().values()]))
-
-    def _recipe(self) -> str:
-        job = self.portable()
-        job = replace(job, settings=replace(job.settings, threads=0))
-        return _digest(job, job._model(), _states([self.path])) if self.resumable else ""
 
     def _perception(self) -> "Perception":
         from oftrack_model.detection.perception import Perception
 
-        key = self._model()
+        key = fingerprint(self.settings, self.setting_files().values())
         with _loading:
             if key not in _loaded:
                 _loaded.clear()
@@ -114,11 +90,9 @@ class Job:
         return Tracker(perception, **asdict(self.settings) | {"fps": fps})
 
 
-def _states(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """The name, size and time of change of every file at or below `paths`."""
-    files = [each for path in paths for each in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-    return [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.is_file()]
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()
+def fingerprint(value: object, paths: Iterable[Path]) -> str:
+    """A digest of `value`, and of the name, size and time of change of every file at or below `paths`."""
+    entries = [each for path in paths for each in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+    files = {each: each.stat() for each in entries if each.is_file() and each.parent.name != "__pycache__"}
+    states = [(each.name, status.st_size, status.st_mtime_ns) for each, status in files.items()]
+    return hashlib.sha256(repr((value, states)).encode()).hexdigest()

@@ -18,6 +18,7 @@ from oftrack_model.io.frames import Frame, Source, stamp_of
 logger = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_MAX_STEP = 1000  # between the frame numbers of a labelled sequence; numbers further apart are times
 _DIGITS = re.compile(r"(\d+)")
 
 
@@ -67,7 +68,8 @@ def number_frames(folder: Path, first_number: int | None = None) -> dict[int, Pa
     for (number, file), (following, twin) in pairwise(zip(numbers, files)):
         if number == following:
             raise OFTrackError(f"{folder} holds frame {number} twice, as {file.name} and {twin.name}")
-    if first_number is None and median_low([b - a for a, b in pairwise(numbers)] or [1]) > 1:
+    step = median_low([b - a for a, b in pairwise(numbers)] or [1])
+    if step > (1 if first_number is None else _MAX_STEP):
         return dict(enumerate(files))  # times, or every n-th frame of something longer
     start = numbers[0] if first_number is None else min(first_number, numbers[0])
     if missing := numbers[-1] - start + 1 - len(files):
