@@ -8,7 +8,8 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME} msg/TrackMotion.msg msg/TrackMotionArray.msg DEPENDENCIES std_msgs)
 
-ament_python_install_package(oftrack_model)
+# Not ament_python_install_package, which would run the setup.cfg that is meant for pip.
+install(DIRECTORY oftrack_model DESTINATION ${PYTHON_INSTALL_DIR} PATTERN "*.pyc" EXCLUDE PATTERN "__pycache__" EXCLUDE)
 
 # The message generator makes the Python package oftrack_ros, with its __init__.py; the node's modules join it.
 install(

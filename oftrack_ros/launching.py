@@ -6,7 +6,7 @@ from typing import Any
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.settings.options import Option
-from oftrack_ros.settings import NODE_OPTIONS, Setup
+from oftrack_ros.settings import NAME, NODE_OPTIONS, Setup
 
 _LAUNCH_OPTIONS = {
     "namespace": Option("", "the namespace of the node and its topics"),
@@ -38,7 +38,8 @@ def nodes(configurations: Mapping[str, str], share: str) -> list[dict[str, Any]]
     common = {"namespace": chosen["namespace"] or None, "output": "screen"}
     tracker = {
         "package": "oftrack_ros",
-        "executable": "tracker_node",
+        "executable": NAME,
+        "name": NAME,
         "parameters": [*files, values | clock] if values or clock else files,
         "ros_arguments": ["--log-level", chosen["log_level"]],
         "respawn": chosen["respawn"],

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from types import FrameType
+from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -14,7 +15,7 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from oftrack_model.errors import OFTrackError
-from oftrack_ros.node import NAME, TrackerNode
+from oftrack_ros.settings import NAME
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LONGEST_EXIT_S = 4.0  # `ros2 launch` loses patience after 5
@@ -24,9 +25,6 @@ def main() -> int:
     _reuse_large_buffers()
     # rclpy's own handlers end the context at once, under the threads that are still publishing.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    library_log = logging.getLogger("oftrack_model")
-    library_log.setLevel(logging.INFO)
-    library_log.addHandler(_RosLog())
     _on_signal(signal.default_int_handler)  # a download or a model's loading can be interrupted
     try:
         return _run()
@@ -41,7 +39,12 @@ def main() -> int:
 
 
 def _run() -> int:
+    from oftrack_ros.node import TrackerNode  # slow to import, and Ctrl-C is handled by now
+
     node = TrackerNode()
+    library_log = logging.getLogger("oftrack_model")
+    library_log.setLevel(logging.INFO)
+    library_log.addHandler(_RosLog(node.get_logger()))
     interrupted = threading.Event()
 
     def interrupt(number: int, frame: FrameType | None) -> None:
@@ -71,11 +74,15 @@ def _exit_later(status: int) -> None:
 class _RosLog(logging.Handler):
     """Passes on the library's log: the backend that it chose, a download, a build."""
 
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            get_logger(NAME).warning(record.getMessage())
+            self._logger.warning(record.getMessage())
         else:
-            get_logger(NAME).info(record.getMessage())
+            self._logger.info(record.getMessage())
 
 
 def _on_signal(handler: "signal._HANDLER") -> None:

@@ -14,16 +14,15 @@ from oftrack_ros.camera import Camera
 from oftrack_ros.diagnostics import Diagnostics
 from oftrack_ros.labels import Labels
 from oftrack_ros.parameters import Parameters
-from oftrack_ros.settings import Setup
+from oftrack_ros.settings import NAME, Setup
 
-NAME = "tracker_node"
 _POLL_PERIOD_S = 0.2
 _REPORT_PERIOD_S = 1.0
 
 
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
-        super().__init__(NAME, automatically_declare_parameters_from_overrides=True)
+        super().__init__(NAME)
         self.failed = False  # the process must now exit, so that it is started afresh
         self._failure: Exception | None = None
         self._cameras: list[Camera] = []

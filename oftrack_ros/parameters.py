@@ -16,21 +16,20 @@ _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class Parameters:
-    """Declares every parameter on a node that was made with `automatically_declare_parameters_from_overrides`.
+    """Declares every parameter on a node, with the value that is in use.
 
     `apply` is called with each changed setup, and refuses it by raising OFTrackError.
     """
 
     def __init__(self, node: Node, apply: Callable[[Setup], None]) -> None:
         self._apply = apply
-        overrides = node.get_parameters_by_prefix("")
+        # The public way to list these, automatically_declare_parameters_from_overrides, fails on `classes: []`.
+        overrides = node._parameter_overrides
         self._given = {name: _value(each) for name, each in overrides.items() if not name.startswith(_OF_ROS)}
         self.setup = Setup.resolve(self._given)
         if foreign := self.setup.foreign(self._given):
             node.get_logger().warning(f"ignoring parameters that this node does not have: {', '.join(foreign)}")
         for name, (declared, value) in self.setup.parameters().items():
-            if name in overrides:
-                node.undeclare_parameter(name)
             if isinstance(value, tuple):
                 value = list(value) or ""  # ROS cannot load an empty list back from a parameter file
             node.declare_parameter(name, value, _descriptor(declared), ignore_override=True)

@@ -10,6 +10,8 @@ from oftrack_model.errors import OFTrackError, unknown
 from oftrack_model.settings import Settings
 from oftrack_model.settings.options import Option, Options, option
 
+NAME = "tracker_node"
+
 
 @dataclass(frozen=True)
 class CameraSettings(Options):

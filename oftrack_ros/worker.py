@@ -1,30 +1,40 @@
 """A thread that takes the slow work out of the subscription callbacks. Needs no ROS."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
+
+# The first frame waits for the networks to compile. The frames behind it are kept, if they can be caught up with soon.
+FIRST_BACKLOG = 32
+CATCH_UP_S = 1.0
 
 
 class Worker:
     """Passes frames to `process` in order, and runs calls between them. The first exception goes to `on_failure`."""
 
     def __init__(self, process: Callable[[Any], None], on_failure: Callable[[Exception], None], size: int) -> None:
-        self._process, self._on_failure = process, on_failure
-        self._frames: deque[Any] = deque(maxlen=size)
+        self._process, self._on_failure, self._size = process, on_failure, size
+        self._frames: deque[Any] = deque()
         self._calls: deque[Callable[[], None]] = deque()
         self._changed = threading.Condition()
         self._stopping = False
+        self._backlog_until = math.inf
         self._thread = threading.Thread(target=self._run, name="tracker")
         self._thread.start()
 
-    def offer(self, frame: Any) -> bool:
-        """Queue a frame. True if that dropped the oldest one."""
+    def offer(self, frame: Any) -> int:
+        """Queue a frame; returns how many of the oldest that dropped."""
+        size = max(self._size, FIRST_BACKLOG) if time.monotonic() < self._backlog_until else self._size
         with self._changed:
-            full = len(self._frames) == self._frames.maxlen
             self._frames.append(frame)
+            excess = max(len(self._frames) - size, 0)
+            for _ in range(excess):
+                self._frames.popleft()
             self._changed.notify()
-        return full
+        return excess
 
     def call(self, function: Callable[[], None]) -> None:
         """Run `function` on the thread, before the next frame."""
@@ -58,8 +68,11 @@ class Worker:
                 return False
             function = self._calls.popleft() if self._calls else None
             frame = None if function else self._frames.popleft()
+            if not function and not self._frames and self._backlog_until < math.inf:
+                self._backlog_until = 0.0  # caught up
         if function:
             function()
         else:
             self._process(frame)
+            self._backlog_until = min(self._backlog_until, time.monotonic() + CATCH_UP_S)
         return True

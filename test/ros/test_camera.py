@@ -33,6 +33,7 @@ def test_each_camera_has_its_own_tracks_and_mask_and_a_stalled_one_drops_its_old
     front, masked = rig.camera("front/"), rig.camera("masked/")
     slow_publisher, slow_tracks = rig.camera("slow/", "raw")
 
+    rig.track(slow_publisher, slow_tracks, [scene.frame(0.9)])
     white = scene.pixels()
     white[0, 0] = 255
     slow_publisher.publish(scene.message(white, 1.0))
@@ -44,12 +45,12 @@ def test_each_camera_has_its_own_tracks_and_mask_and_a_stalled_one_drops_its_old
     assert not any(answer.detections for answer in rig.track(*masked, scene.frames(5)))
     rig.says("no images", camera="silent")
     rig.says("taking long", camera="slow")
-    status = rig.status(lambda status: status.values["frames received"] == "10", camera="slow")
-    assert (status.values["frames dropped"], slow_tracks) == ("7", [])
+    status = rig.status(lambda status: status.values["frames received"] == "11", camera="slow")
+    assert (status.values["frames dropped"], len(slow_tracks)) == ("7", 1)
 
     gate.touch()
-    rig.until(lambda: len(slow_tracks) == 3)
-    assert [stamp_s(answer.header) for answer in slow_tracks] == [1.0, 1.8, 1.9]
+    rig.until(lambda: len(slow_tracks) == 4)
+    assert [stamp_s(answer.header) for answer in slow_tracks] == [0.9, 1.0, 1.8, 1.9]
     assert [each.id for each in slow_tracks[-1].detections] == ["1"]
 
 

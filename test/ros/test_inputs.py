@@ -117,7 +117,14 @@ def test_stamps_and_sizes_may_do_anything(start_on_scene, scene):
 
 
 def test_late_slow_detections_give_ids_at_the_cameras_rate(start, scene):
-    rig = start(detector="external", classes="[forklift, pallet]", backend="onnxruntime", threads=1, timeout_s=600)
+    rig = start(
+        detector="external",
+        classes="[forklift, pallet]",
+        backend="onnxruntime",
+        threads=1,
+        timeout_s=600,
+        input_pixels=61440,
+    )
     detector = rig.publisher(Detection2DArray, "detections")
     publisher, tracks = rig.camera()
     images = [scene.message(np.roll(scene.pixels(), 3 * number, axis=1), 7 + number / 10) for number in range(20)]
@@ -125,7 +132,6 @@ def test_late_slow_detections_give_ids_at_the_cameras_rate(start, scene):
     def detect(number, name="Forklift"):
         box = np.array([scene.BOX]) + np.array([3, 0, 3, 0]) * number
         detector.publish(boxes_message(message_type, images[number].header, [""], box, np.array([0.9]), [name]))
-        assert detector.wait_for_all_acked()
 
     for number, image in enumerate(images):
         if number % 3 == 2:

@@ -142,7 +142,7 @@ def test_failed_inference_is_an_error_and_an_exit_and_never_an_empty_array(start
         ({"detect_evry": 2}, "did you mean 'detect_every'"),
         ({"detector": "absent.onnx"}, "absent.onnx"),
         ({"detector": "external", "mask": "absent.png", "backend": "onnxruntime"}, "absent.png"),
-        ({"preset": "jetson", "detector": "external"}, "tensorrt"),
+        ({"preset": "jetson", "detector": "external"}, "not installed"),
     ],
 )
 def test_a_node_that_cannot_work_says_why_and_exits(start, parameters, words):

@@ -18,12 +18,13 @@ def get(rig, *names):
 
 def test_parameters_are_described_and_hold_the_values_in_use(start_on_scene, tmp_path):
     shared = tmp_path / "shared.yaml"
-    shared.write_text("/**:\n  ros__parameters:\n    wheel_base: 2.7\n    max_lost_s: 3\n    section: 4.0\n")
+    shared.write_text("/**:\n  ros__parameters: {wheel_base: 2.7, max_lost_s: 3, section: 4.0, classes: []}")
     example = Path(__file__).parents[2] / "config/tracker.yaml"
     rig = start_on_scene("--params-file", example, "--params-file", shared, detect_every="auto", flow="'False'")
 
     names = ("hold_s", "max_lost_s", "section", "detect_every", "flow", "front.camera_height_m", "rear.camera_height_m")
     assert list(map(repr, get(rig, *names))) == ["0.5", "3.0", "4", "0", "False", "1.65", "0.0"]
+    assert get(rig, "classes", "cameras") == ["", ["front", "rear"]]
     assert "wheel_base" in rig.log
 
     descriptors = rig.call(DescribeParameters, "describe_parameters", names=list(NODE_OPTIONS)).descriptors
