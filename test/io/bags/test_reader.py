@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sqlite3
 import tempfile
@@ -40,6 +41,7 @@ def test_every_kind_of_bag_and_its_bare_file(record, intact_frames, kind, compre
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
     for each in [path, *(storage_files(path) if path.is_dir() else [])]:
         assert (intact_frames(each), open_source(each).name, open_source(each).count) == (12, "rün 1", 12)
+    gc.collect()
     assert not caplog.text and not list((tmp_path / "scratch").iterdir())
 
 
