@@ -66,7 +66,7 @@ class Health:
     def saw(self, image: np.ndarray) -> None:
         rows, columns = (max(1, side // _SAMPLES_A_SIDE) for side in image.shape[:2])
         sample = image[::rows, ::columns].copy()
-        self._black = np.count_nonzero(sample > _BLACK_LEVEL) <= sample.size // 1000
+        self._black = int(np.count_nonzero(sample > _BLACK_LEVEL)) <= sample.size // 1000
         same = np.array_equal(sample, self._sample)
         self._same_since = min(self._same_since, self._clock()) if same else math.inf
         self._sample = sample
