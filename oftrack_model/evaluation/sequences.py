@@ -55,11 +55,7 @@ class Sequence:
         """The stamp of each frame, NaN for a missing one: the images', or else those of a truth topic."""
         if not self.images_path:
             return self._recorded_truth.stamps if self.truth_path else None
-        source = self.open()
-        if isinstance(source, FolderSource):
-            return np.arange(max(source.files) + 1) / source.fps
-        stamps = {frame.index: frame.stamp for frame in source}
-        return np.array([stamps.get(index, np.nan) for index in range(max(stamps) + 1)])
+        return self.open().stamps()
 
     @cached_property
     def _recorded_truth(self) -> Recording:
