@@ -1,6 +1,7 @@
 """Boxes, IDs and trails on an image."""
 
 import colorsys
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -40,7 +41,7 @@ def draw_detections(image: np.ndarray, detections: Detections, class_names: Sequ
 
 
 def _thickness(canvas: np.ndarray) -> int:
-    return max(1, round(max(canvas.shape[:2]) / 700))
+    return math.ceil(max(canvas.shape[:2]) / 700)
 
 
 def _draw_boxes(
@@ -55,7 +56,7 @@ def _draw_boxes(
     for (left, top, right, _), forms, colour in zip(corners, labels, colours):  # after all boxes, so none crosses one
         for text in forms:
             (width, height), descent = cv2.getTextSize(text, _FONT, scale, weight)
-            if width <= 1.25 * (right - left):
+            if width <= right - left:
                 break
         left = max(0, min(left, canvas.shape[1] - width - 4))
         base = max(top, height + descent + 2)
