@@ -10,16 +10,17 @@ from oftrack_model.detection.yolox_graph import YoloxGraph
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.graphs import Graph
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
-from oftrack_model.runtime.precision import quantisable
+from oftrack_model.runtime.precision import Ranges, quantisable
 
 
-def calibrate(network: YoloxGraph, images: Iterable[np.ndarray], letterbox: Letterbox) -> dict[str, float]:
-    """For `precision.to_int8`: the median, over the frames, of each layer's largest input."""
+def calibrate(network: YoloxGraph, images: Iterable[np.ndarray], letterbox: Letterbox) -> Ranges:
+    """The median, over the frames, of the lowest and the highest input of each layer."""
     graph = Graph("calibration")
     trunk = network.add_trunk(graph, letterbox.add_input(graph, 1, in_graph=False))
     network.add_cells(graph, trunk, 1, letterbox.canvas, [0])
     for node, _, key in list(quantisable(graph.finish())):
-        graph.output(key, graph.op("ReduceMax", graph.op("Abs", node.input[0]), keepdims=0), ())
+        extremes = (graph.op(kind, node.input[0]) for kind in ("ReduceMin", "ReduceMax"))
+        graph.output(key, graph.op("Reshape", graph.op("Concat", *extremes, axis=0), [2]), (2,))
     measure = OnnxRuntimeBackend().load(graph.finish())
     peaks = defaultdict(list)
     for image in images:
@@ -27,4 +28,4 @@ def calibrate(network: YoloxGraph, images: Iterable[np.ndarray], letterbox: Lett
             peaks[key].append(peak)
     if not peaks:
         raise OFTrackError("there are no frames to calibrate on")
-    return {key: float(np.median(values)) for key, values in peaks.items()}
+    return {key: tuple(np.median(values, axis=0).tolist()) for key, values in peaks.items()}

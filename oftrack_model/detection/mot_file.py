@@ -32,6 +32,7 @@ class FileDetector:
 
 
 def _select(found: Detections, class_ids: tuple[int, ...], min_score: float) -> Detections:
+    found = found[np.argsort(-found.scores, kind="stable")]
     return found[(found.scores >= min_score) & np.isin(found.class_ids, class_ids)]
 
 

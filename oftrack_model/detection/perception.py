@@ -146,7 +146,7 @@ class Perception:
 
     def _precision(self, graph: onnx.ModelProto) -> onnx.ModelProto:
         if self.settings.precision == "int8":
-            return to_int8(graph, self._ranges)
+            return to_int8(graph, self._ranges, symmetric=self.backend.on_device)
         return to_half(graph) if self.settings.precision == "fp16" else graph
 
     def _view(self, image: np.ndarray, index: int) -> View:

@@ -13,10 +13,9 @@ from onnx import helper, numpy_helper
 from oftrack_model.detection.shared_backbone import fingerprint, trunk_tensors
 from oftrack_model.errors import OFTrackError
 from oftrack_model.formats.classes import COCO_CLASSES
-from oftrack_model.network.yolox.graph import CLASS_NAMES_KEY, Convolution, convolutions, stage_starts
+from oftrack_model.network.yolox.graph import CLASS_NAMES_KEY, STRIDES, Convolution, convolutions, stage_starts
 from oftrack_model.runtime.graphs import Graph, attributes, needed, read_model
 
-STRIDES = (8, 16, 32)
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
 
 

@@ -22,7 +22,7 @@ def placed(backend: Backend, inputs: Mapping[str, np.ndarray], resident: Collect
 def tolerance(graph: onnx.ModelProto) -> float:
     """The `difference` that rounding explains at the graph's precision."""
     kinds = {tensor.data_type for tensor in graph.graph.initializer}
-    return 0.1 if onnx.TensorProto.INT8 in kinds else 0.03 if onnx.TensorProto.FLOAT16 in kinds else 0.002
+    return 0.2 if onnx.TensorProto.INT8 in kinds else 0.03 if onnx.TensorProto.FLOAT16 in kinds else 0.002
 
 
 def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, resident: Collection[str] = ()) -> float:

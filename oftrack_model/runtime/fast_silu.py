@@ -18,7 +18,7 @@ _SATURATED = 16.0  # beyond this exp(-x) is lost in the sum, and the cubic would
 def with_fast_silu(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy of the graph with each fp32 SiLU replaced by plain arithmetic, which OpenVINO fuses into one loop."""
     graph = model.graph
-    if any(tensor.data_type in (onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8) for tensor in graph.initializer):
+    if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in graph.initializer):
         return model
     squashed = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Sigmoid"}
     constants = {f"silu.{value}": value for value in (*_CUBIC, _SATURATED)}

@@ -15,6 +15,7 @@ from oftrack_model.files import atomic
 from oftrack_model.runtime.graphs import attributes, with_nodes
 
 CALIBRATION_FORMAT = 1
+Ranges = Mapping[str, tuple[float, float]]  # the lowest and highest value to represent at the input of each layer
 # Maps stay in half precision through these. Anything else, such as the reshape before boxes are decoded, ends it.
 _KEEPS_HALF = {"Add", "Concat", "MaxPool", "Mul", "Relu", "Resize", "Sigmoid"}
 
@@ -62,17 +63,20 @@ def quantisable(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, np.nda
                 yield node, values, hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
 
-def to_int8(model: onnx.ModelProto, ranges: Mapping[str, float]) -> onnx.ModelProto:
-    """Put Q/DQ pairs before the convolutions: symmetric, as TensorRT requires, and by output channel for weights."""
+def to_int8(model: onnx.ModelProto, ranges: Ranges, symmetric: bool) -> onnx.ModelProto:
+    """Put Q/DQ pairs before the convolutions, with a scale for each output channel of the weights.
+
+    TensorRT takes only `symmetric` ranges. CPUs get unsigned activations, as OpenVINO's results are wrong for signed
+    ones, and 7-bit weights, as sums of full products overflow on processors without VNNI.
+    """
     layers = {node.output[0]: (values, key) for node, values, key in quantisable(model)}
     nodes, steps, rounded = [], [], set()
 
-    def through_int8(name: str, limit: np.ndarray, **axis: Any) -> str:
+    def through_int8(name: str, scale: Any, zero: np.ndarray, **axis: Any) -> str:
         if name not in rounded:
             rounded.add(name)
-            scale = np.asarray(np.maximum(limit, 1e-6) / 127, np.float32)
             names = [f"{name}.scale", f"{name}.zero"]
-            steps.extend(map(numpy_helper.from_array, (scale, np.zeros(scale.shape, np.int8)), names))
+            steps.extend(map(numpy_helper.from_array, (np.asarray(np.maximum(scale, 1e-9), np.float32), zero), names))
             nodes.append(helper.make_node("QuantizeLinear", [name, *names], [f"{name}.int8"], **axis))
             nodes.append(helper.make_node("DequantizeLinear", [f"{name}.int8", *names], [f"{name}.rounded"], **axis))
         return f"{name}.rounded"
@@ -82,18 +86,21 @@ def to_int8(model: onnx.ModelProto, ranges: Mapping[str, float]) -> onnx.ModelPr
             values, key = layers[node.output[0]]
             if key not in ranges:
                 raise OFTrackError("the calibration is for another detector; run `oftrack export --calibrate` again")
-            node.input[0] = through_int8(node.input[0], np.array(ranges[key]))
-            node.input[1] = through_int8(node.input[1], np.abs(values).max(axis=(1, 2, 3)), axis=0)
+            low, high = min(ranges[key][0], 0.0), max(ranges[key][1], 1e-6)
+            scale = max(-low, high) / 127 if symmetric else (high - low) / 255
+            zero = np.array(0, np.int8) if symmetric else np.array(round(-low / scale), np.uint8)
+            node.input[0] = through_int8(node.input[0], scale, zero)
+            scales = np.abs(values).max(axis=(1, 2, 3)) / (127 if symmetric else 63)
+            node.input[1] = through_int8(node.input[1], scales, np.zeros(len(values), np.int8), axis=0)
         nodes.append(node)
     return with_nodes(model, nodes, steps)
 
 
-def read_calibration(path: Path) -> dict[str, float]:
-    """The largest value to represent at the input of each layer."""
+def read_calibration(path: Path) -> Ranges:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] == CALIBRATION_FORMAT:
-            return {key: float(value) for key, value in stored["ranges"].items()}
+            return {key: (float(low), float(high)) for key, (low, high) in stored["ranges"].items()}
     except OSError as error:
         raise OFTrackError(f"cannot read the calibration {path}: {error.strerror}") from error
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -101,6 +108,6 @@ def read_calibration(path: Path) -> dict[str, float]:
     raise OFTrackError(f"{path} is not a calibration from this version of `oftrack export --calibrate`")
 
 
-def write_calibration(path: Path, ranges: Mapping[str, float]) -> None:
+def write_calibration(path: Path, ranges: Ranges) -> None:
     with atomic(path) as draft:
-        draft.write_text(json.dumps({"format": CALIBRATION_FORMAT, "ranges": ranges}, indent=1))
+        draft.write_text(json.dumps({"format": CALIBRATION_FORMAT, "ranges": ranges}))

@@ -102,10 +102,10 @@ class LateCuda:
         self.queues[stream].extend(graph)
         return OK
 
-    def cudaGraphDestroy(self, handle):
+    def cudaGraphDestroy(self, *handle):
         return OK
 
-    cudaEventDestroy = cudaGraphExecDestroy = cudaGraphDestroy
+    cudaGetLastError = cudaEventDestroy = cudaGraphExecDestroy = cudaGraphDestroy
 
 
 @pytest.fixture(autouse=True)
@@ -145,4 +145,7 @@ def torch_backend(cuda, host_array):
         def _capture(self, steps, inputs, stream):
             return lambda: cuda.api.queue(stream, lambda: run(steps, inputs))
 
-    return OnHost(cuda)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # small tensors, and threads that spin on a busy machine
+    yield OnHost(cuda)
+    torch.set_num_threads(threads)

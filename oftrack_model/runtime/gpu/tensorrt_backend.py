@@ -35,9 +35,8 @@ class TensorRtBackend(GpuBackend):
 
         def build() -> tuple[Engine, bytes]:
             log.warning("building a TensorRT %s engine for %s; this can take minutes, once", name, self.cuda.name)
-            plan = self._builder.build(graph)
             try:
-                engine = restore(plan)
+                engine = restore(plan := self._builder.build(graph))
             except RuntimeError as error:
                 raise OFTrackError(f"the new TensorRT {name} engine cannot be used: {error}") from error
             if (gap := difference(self, engine, graph, resident)) > tolerance(graph):

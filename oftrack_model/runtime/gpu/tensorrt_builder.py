@@ -8,9 +8,10 @@ import onnx
 from tqdm import tqdm
 
 from oftrack_model.errors import OFTrackError
-from oftrack_model.runtime.graphs import Spec, specs
+from oftrack_model.runtime.graphs import specs
 
 OLDEST = (10, 3)
+_LOGGERS: dict[str, Any] = {}
 
 
 def import_tensorrt() -> Any:
@@ -30,20 +31,25 @@ class EngineBuilder:
     def __init__(self, trt: Any) -> None:
         self._trt = trt
         self.version = f"{trt.__name__} {trt.__version__}"
-        if trt not in _LOGGERS:  # TensorRT keeps the first logger that it is given for the life of the process
-            _LOGGERS[trt] = trt.Logger(trt.Logger.ERROR)
-        self._logger = _LOGGERS[trt]
+        if trt.__name__ not in _LOGGERS:  # TensorRT keeps the first logger that it is given for the life of the process
+            _LOGGERS[trt.__name__] = trt.Logger(trt.Logger.ERROR)
+        self._logger = _LOGGERS[trt.__name__]
 
     def build(self, graph: onnx.ModelProto) -> bytes:
         """The serialised engine. It is strongly typed, so its precision is the graph's."""
         trt, name = self._trt, graph.graph.name
         builder = trt.Builder(self._logger)
-        typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)  # the only kind from version 11
-        network = builder.create_network(0 if typed is None else 1 << int(typed))
+        network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
         parser = trt.OnnxParser(network, self._logger)
         if not parser.parse(graph.SerializeToString()):
             errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
             raise OFTrackError(f"TensorRT cannot read the {name} graph: {' '.join(errors.split())}")
+        inputs, outputs = (
+            map(network.get_input, range(network.num_inputs)),
+            map(network.get_output, range(network.num_outputs)),
+        )
+        self._check("inputs", {each.name: (each.shape, each.dtype) for each in inputs}, graph.graph.input)
+        self._check("outputs", {each.name: (each.shape, each.dtype) for each in outputs}, graph.graph.output)
         config = builder.create_builder_config()
         config.clear_flag(trt.BuilderFlag.TF32)  # on by default, and coarser than fp32
         with tqdm(desc=f"building the {name} engine", unit=" steps", disable=None, leave=False) as bar:
@@ -61,30 +67,23 @@ class EngineBuilder:
         engine = runtime.deserialize_cuda_engine(plan)
         if engine is None:
             raise RuntimeError("TensorRT refuses the engine")
-        self.check(engine, graph)
+        names, modes = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)], self._trt.TensorIOMode
+        for side, mode, values in (
+            ("inputs", modes.INPUT, graph.graph.input),
+            ("outputs", modes.OUTPUT, graph.graph.output),
+        ):
+            some = [name for name in names if engine.get_tensor_mode(name) == mode]
+            self._check(
+                side, {name: (engine.get_tensor_shape(name), engine.get_tensor_dtype(name)) for name in some}, values
+            )
         return engine, runtime
 
-    def check(self, engine: Any, graph: onnx.ModelProto) -> None:
+    def _check(self, side: str, found: dict[str, tuple[Any, Any]], values: Any) -> None:
         """Buffers are sized from the graph, so an engine with other tensors would write past them."""
-        trt = self._trt
-        types = {trt.DataType.FLOAT: np.dtype(np.float32), trt.DataType.UINT8: np.dtype(np.uint8)}
-        names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
-        for mode, values in (
-            (trt.TensorIOMode.INPUT, graph.graph.input),
-            (trt.TensorIOMode.OUTPUT, graph.graph.output),
-        ):
-            found = {
-                name: Spec(
-                    tuple(engine.get_tensor_shape(name)), types.get(engine.get_tensor_dtype(name), np.dtype("V"))
-                )
-                for name in names
-                if engine.get_tensor_mode(name) == mode
-            }
-            if found != specs(values):
-                raise RuntimeError(f"the engine has the tensors {found}, where the graph has {specs(values)}")
-
-
-_LOGGERS: dict[Any, Any] = {}
+        types = {np.dtype(np.float32): self._trt.DataType.FLOAT, np.dtype(np.uint8): self._trt.DataType.UINT8}
+        bound = {name: (spec.shape, types[spec.dtype]) for name, spec in specs(values).items()}
+        if (found := {name: (tuple(shape), kind) for name, (shape, kind) in found.items()}) != bound:
+            raise RuntimeError(f"TensorRT has the {side} {found}, where the graph has {bound}")
 
 
 def _monitor(trt: Any, bar: tqdm) -> Any:

@@ -1,0 +1,168 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from oftrack_model import OFTrackError
+from oftrack_model.boxes import iou
+from oftrack_model.manifest import SHIPPED, Manifest
+from oftrack_model.network.yolox.loading import load_yolox
+from oftrack_model.runtime.flow_io import FlowRequest
+from oftrack_model.runtime.graphs import Graph
+
+
+@pytest.fixture(scope="module")
+def perception(perceive):
+    return perceive(classes=("person",))
+
+
+def request(perception, view, boxes, frames=1, past=3):
+    def zeros(*shape):
+        return np.zeros((len(boxes), *shape), np.float32)
+
+    queries, starts = perception.describe(view, boxes)[0], np.repeat(boxes[:, None], frames, axis=1)
+    earlier = zeros(past, perception.token_size) + 0.1, np.repeat(boxes[:, None], past, axis=1), zeros(past) - 0.1
+    return FlowRequest(
+        queries, boxes, starts, zeros(frames) + 0.1, zeros(frames), zeros(frames) + 1, *earlier, zeros(past) + 1
+    )
+
+
+def test_boxes_are_in_the_sources_pixels(perception, people, detect):
+    found, larger = detect(perception, people), detect(perception, cv2.resize(people, None, fx=3, fy=3))
+    assert (found.scores > 0.5).sum() >= 4
+    assert iou(found.boxes[found.scores > 0.5, None] * 3, larger.boxes).max(axis=1).min() > 0.85
+
+
+@pytest.mark.parametrize("features", ["standalone", "shared"])
+def test_flow_follows_a_shift(perceive, people, features):
+    perception = perceive(features=features, classes=("person",), input_pixels=200_000)
+    first, second = perception.look([people, np.roll(people, (8, 24), axis=(0, 1))], [0, 1], [True, False])
+    boxes = first.detections(min_score=0.6).boxes
+    estimate = perception.follow([second], request(perception, first, boxes, past=1))
+    moved = (estimate.boxes[:, 0] - boxes).reshape(-1, 2, 2).mean(axis=1)
+    np.testing.assert_allclose(np.median(moved, axis=0), [24, 8], atol=5)
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+def test_padding_changes_nothing(perceive, people, frames):
+    answers = []
+    for section, objects in ((4, (5,)), (12, (64,))):
+        perception = perceive(section=section, detector="external")
+        perception.flow.object_buckets = objects
+        views = perception.look(
+            [np.roll(people, 5 * at, axis=1) for at in range(frames)], range(frames), [False] * frames
+        )
+        boxes = np.float32([[50 + 90 * at, 100, 110 + 90 * at, 300] for at in range(5)])
+        answers.append(perception.follow(views, request(perception, views[0], boxes, frames)))
+    for name, column in answers[0].columns().items():
+        np.testing.assert_allclose(answers[1].columns()[name], column, atol=2e-3)
+
+
+@pytest.mark.parametrize("count", [0, 150])
+def test_any_number_of_objects_is_answered_in_order(perception, people, count):
+    (view,) = perception.look([people], [0], [False])
+    corners = np.random.default_rng(0).uniform(0, 400, (count, 2)).astype(np.float32)
+    asked = request(perception, view, np.hstack([corners, corners + 60]))
+    asked.known[:] = 1
+    np.testing.assert_allclose(perception.follow([view], asked).boxes, asked.starts, atol=0.01)
+    queries, embeddings = perception.describe(view, asked.origins)
+    np.testing.assert_allclose(np.linalg.norm(embeddings, axis=1), np.ones(count), atol=1e-4)
+    np.testing.assert_allclose(queries[-1:], perception.describe(view, asked.origins[-1:])[0], atol=1e-5)
+
+
+def test_a_view_outlives_its_image_and_detects_on_demand(perception, people, detect):
+    image = people.copy()
+    (view,) = perception.look([image], [0], [False], features=False)
+    image[:] = 0
+    assert not len(detect(perception, image))
+    np.testing.assert_array_equal(view.detections().boxes, detect(perception, people).boxes)
+
+
+def test_classes_can_be_widened_and_narrowed(perceive, people, detect):
+    narrow, wide = perceive(classes=("CAR",)), perceive()
+    view = narrow.look([people], [0], [True])[0]
+    np.testing.assert_allclose(view.detections([]).boxes, detect(wide, people).boxes, atol=1e-3)
+    some = view.detections(narrow.class_ids(["Person"]), 0.6)
+    assert set(some.class_ids) == {0} and some.scores.min() >= 0.6
+
+
+def test_shared_features_run_the_backbone_once(perceive, people, detect):
+    shared, alone = perceive(features="shared"), perceive()
+    np.testing.assert_allclose(detect(shared, people).boxes, detect(alone, people).boxes, atol=1e-2)
+
+    def convolutions(perception):
+        return [
+            sum(node.op_type == "Conv" for node in plan.graph().graph.node) for plan in perception.plans(64, 64)[:2]
+        ]
+
+    own = sum(node.op_type == "Conv" for node in onnx.load(SHIPPED / "shared/encoder.onnx").graph.node)
+    assert sum(convolutions(shared)) - own == convolutions(alone)[0] > 2 * convolutions(shared)[1]
+
+
+def test_threads_can_share_it(perceive, people, detect):
+    perception, images = perceive(threads=2, input_pixels=30_000), [np.roll(people, 40 * at, axis=1) for at in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda image: detect(perception, image), images))
+    for image, found in zip(images, together):
+        np.testing.assert_array_equal(found.boxes, detect(perception, image).boxes)
+
+
+def test_a_checkpoint_is_converted_once(perceive, perception, people, detect, yolox_nano, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    torch.save({"model": load_yolox(yolox_nano).state_dict()}, tmp_path / "nano.pth")
+    found = detect(perceive(detector=tmp_path / "nano.pth", classes=("person",)), people)
+    np.testing.assert_allclose(found.boxes, detect(perception, people).boxes, atol=0.05)
+    monkeypatch.setattr(torch, "load", None)
+    assert perceive(detector=tmp_path / "nano.pth").has_detector
+
+
+def test_weights_bring_their_own_detector_and_refuse_another_backbone(perceive, yolox_nano, tmp_path):
+    folder = shutil.copytree(SHIPPED / "shared", tmp_path / "own")
+    shutil.copyfile(yolox_nano, folder / "detector.onnx")
+    assert perceive(weights=folder).detector_name == str(folder / "detector.onnx")
+    manifest = Manifest.read(folder)
+    replace(manifest, backbone=[figure + 0.1 for figure in manifest.backbone]).write(folder)
+    with pytest.raises(OFTrackError, match="another backbone"):
+        perceive(weights=folder)
+
+
+@pytest.mark.parametrize("batch", ["B", 2])
+def test_a_reid_model_gives_the_embeddings(perceive, tmp_path, batch):
+    graph = Graph("mean colour")
+    graph.output("y", graph.op("GlobalAveragePool", graph.input("x", (batch, 3, 32, 16))), (batch, "E", 1, 1))
+    onnx.save(graph.finish(), tmp_path / "reid.onnx")
+    perception = perceive(detector="external", reid_model=tmp_path / "reid.onnx")
+    image = np.zeros((100, 200, 3), np.uint8)
+    image[:, :100, 2] = image[:, 100:, 0] = 255
+    boxes = np.float32([[10, 10, 50, 90], [150, -20, 260, 50], [300, 300, 310, 310]])
+    embeddings = perception.describe(perception.look([image], [0], [False])[0], boxes)[1]
+    assert perception.embedding_size == 3 and embeddings.argmax(axis=1).tolist() == [0, 2, 2]
+    np.testing.assert_allclose(np.linalg.norm(embeddings, axis=1), 1, atol=1e-5)
+
+
+def test_an_outside_detector_has_cocos_classes_unless_others_are_named(perceive):
+    assert perceive(detector="external", classes=("truck", "bus")).class_ids(["bus"]).tolist() == [5]
+    assert perceive(detector="external", classes=("cone", "car")).class_names == ("cone", "car")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"classes": ("persn",)}, "did you mean 'person'"),
+        ({"detector": "yolox-nan"}, "did you mean 'yolox-nano'"),
+        ({"detector": "absent.onnx"}, "no such file"),
+        ({"detector": "external", "features": "shared"}, "come from a YOLOX detector"),
+        ({"weights": SHIPPED / "standalone", "features": "shared"}, "are standalone"),
+        ({"iterations": 12}, "at most"),
+        ({"precision": "int8"}, "oftrack export --calibrate"),
+        ({"reid_model": SHIPPED / "standalone/head.onnx"}, "one float32 input"),
+    ],
+)
+def test_bad_settings_are_named(perceive, settings, message):
+    with pytest.raises(OFTrackError, match=message):
+        perceive(**settings)

@@ -1,0 +1,71 @@
+"""TensorRT for RTX builds without a GPU. `build` compares the tensors that it parsed with those the backend binds."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from oftrack_model import OFTrackError, Settings
+from oftrack_model.detection.calibration import calibrate
+from oftrack_model.detection.letterbox import Letterbox
+from oftrack_model.detection.perception import Perception
+from oftrack_model.detection.yolox_graph import YoloxGraph
+from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_tensorrt
+from oftrack_model.runtime.graphs import Graph
+from oftrack_model.runtime.precision import write_calibration
+
+GPU = SimpleNamespace(name="tensorrt", on_device=True)
+
+
+@pytest.fixture(scope="module")
+def builder(unavailable):
+    try:
+        import tensorrt_rtx
+    except ImportError:
+        unavailable("tensorrt-rtx is not installed")
+    return EngineBuilder(tensorrt_rtx)
+
+
+@pytest.mark.parametrize(
+    ("settings", "names"),
+    [
+        ({}, ["detector-1", "encoder-1", "head-16", "describe-16"]),
+        ({"mode": "section", "precision": "fp16"}, ["detector-8", "encoder-8", "head-64"]),
+        ({"features": "shared", "precision": "fp16"}, ["detector-1", "encoder-1", "head-64", "describe-64"]),
+        ({"precision": "int8"}, ["detector-1"]),
+    ],
+    ids=["stream", "section", "shared", "int8"],
+)
+def test_every_shipped_graph_builds(builder, yolox_nano, tmp_path, settings, names):
+    if settings.get("precision") == "int8":
+        image, settings = np.zeros((64, 64, 3), np.uint8), settings | {"calibration": tmp_path / "calibration.json"}
+        ranges = calibrate(YoloxGraph(yolox_nano), [image], Letterbox.fit(64, 64, 16384))
+        write_calibration(settings["calibration"], ranges)
+    # Iterations repeat the same layers, so all of them are built only once.
+    plans = {
+        plan.name: plan
+        for plan in Perception(Settings(**settings, iterations=2 if settings else 0), GPU).plans(1080, 1920)
+    }
+    for name in names:
+        assert len(builder.build(plans[name].graph())) > 100_000
+
+
+def test_a_tensor_of_another_shape_is_refused(builder):
+    graph = Graph("wrong")
+    graph.output("y", graph.op("Neg", graph.input("x", (2, 3))), (2, "unknown"))
+    with pytest.raises(RuntimeError, match=r"outputs .*\(2, 3\)"):
+        builder.build(graph.finish())
+
+
+def test_a_graph_that_it_cannot_read_is_named(builder):
+    graph = Graph("odd")
+    graph.output("y", graph.op("NoSuchOperator", graph.input("x", (2,))), (2,))
+    with pytest.raises(OFTrackError, match="cannot read the odd graph"):
+        builder.build(graph.finish())
+
+
+def test_an_old_tensorrt_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorrt", SimpleNamespace(__version__="8.6.2"))
+    with pytest.raises(OFTrackError, match="too old"):
+        import_tensorrt()
