@@ -77,6 +77,9 @@ class Rig:
         self.latencies_ms.clear()
         self.objects.clear()
 
+    def cpu_s(self) -> float:
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
     def close(self) -> None:
         self._executor.shutdown()
         self._node.destroy_node()
@@ -116,13 +119,14 @@ def play(what: str, images: list[Image], cameras: int, rate_hz: float, options: 
     """Synchronised cameras in real time, each at another place in the clip."""
     names, count = [f"camera{number}" for number in range(cameras)], round(20 * options.size * rate_hz)
     with running(names, images[0], options.settings) as rig:
-        begun = time.perf_counter()
+        begun, cpu_s = time.perf_counter(), rig.cpu_s()
         for number in range(count):
-            rig.spin(begun + number / rate_hz - time.perf_counter())
+            rig.spin(max(begun + number / rate_hz - time.perf_counter(), 0.002))  # read answers even when behind
             for place, name in enumerate(names):
                 rig.send(name, images[(number + place * len(images) // cameras) % len(images)], 1000 + number / rate_hz)
         sent_hz = (count - 1) / (time.perf_counter() - begun)
         rig.spin(2, lambda: len(rig.latencies_ms) == count * cameras)
+        cpu_ms = 1000 * (rig.cpu_s() - cpu_s) / len(rig.latencies_ms)
     share = len(rig.latencies_ms) / (count * cameras)
     median, high = np.percentile(rig.latencies_ms, [50, 95])
     result = (
@@ -131,6 +135,7 @@ def play(what: str, images: list[Image], cameras: int, rate_hz: float, options: 
     return [
         (f"{what}: frames answered", result, "at least 95%"),
         (f"{what}: latency", f"median {median:.1f} ms, 95th percentile {high:.1f} ms", ""),
+        (f"{what}: the node's CPU time", f"{cpu_ms:.1f} ms an answer", ""),
     ]
 
 
@@ -163,11 +168,14 @@ def latency(options: argparse.Namespace) -> list[Row]:
 
 def memory(options: argparse.Namespace) -> list[Row]:
     """Small frames, as fast as they are answered. The clip's turns and its traffic keep starting new tracks."""
-    images, count = clip(options.kitti, 150, (416, 128)), round(20_000 * options.size)
+    images, count = clip(options.kitti, 150, (320, 96)), round(20_000 * options.size)
     marks, resident_mb = [count * tenth // 10 for tenth in (1, 5, 10)], []
-    with running(["camera"], images[0], ["input_pixels:=53248", *options.settings]) as rig:
+    quick = ["input_pixels:=30720", "iterations:=1", "threads:=1"]
+    with running(["camera"], images[0], [*quick, *options.settings]) as rig:
         for number, image in enumerate(islice(cycle(images), count), 1):
-            rig.ask("camera", image, 1000 + number / 30)
+            rig.send("camera", image, 1000 + number / 30)
+            if not rig.spin(PATIENCE_S, lambda number=number: len(rig.objects) >= number - 1):  # one frame ahead
+                raise SystemExit("the node does not answer")
             if number in marks:
                 resident_mb.append(psutil.Process(rig.process.pid).memory_info().rss / 1e6)
     result = ", ".join(f"{size:.1f} MB after {mark:,}" for mark, size in zip(marks, resident_mb))
