@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
         frames = list(islice(source, arguments.frames))  # decoded beforehand, so that decoding is not timed
     else:
         class_id = int(next(iter(perception.class_ids(settings.classes)), 0))
-        scene = MadeUpScene(*arguments.size, arguments.objects, class_id, perception.detector)
+        height, width = arguments.size
+        scene = MadeUpScene(height, width, arguments.objects, class_id, perception.detector)
         perception.detector, perception.has_detector = scene, True
         frames = [Frame(index, index / settings.fps, scene.image(index)) for index in range(arguments.frames)]
     if not frames:

@@ -8,7 +8,7 @@ import onnx
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.buckets import Engines, padded
-from oftrack_model.runtime.engine import Backend
+from oftrack_model.runtime.engine import Backend, one_line
 from oftrack_model.runtime.graphs import Graph, input_specs, opset_of, read_model
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
@@ -21,8 +21,9 @@ _GPU_BATCH = 16
 class ReidNetwork:
     def __init__(self, path: Path, backend: Backend) -> None:
         self._model = read_model(path)
-        (self._input, spec), *others = input_specs(self._model).items() or [("", None)]
-        if others or spec is None or len(spec.shape) != 4 or spec.shape[1] != 3 or spec.dtype != np.float32:
+        inputs = input_specs(self._model)
+        self._input, spec = next(iter(inputs.items()))
+        if len(inputs) > 1 or len(spec.shape) != 4 or spec.shape[1] != 3 or spec.dtype != np.float32:
             raise OFTrackError(f"{path} must take one float32 input of shape (batch, 3, height, width)")
         self._batch = spec.shape[0] or (_GPU_BATCH if backend.on_device else 1)
         self._size = spec.shape[2] or _USUAL_SIZE[0], spec.shape[3] or _USUAL_SIZE[1]
@@ -30,7 +31,7 @@ class ReidNetwork:
             blank = {"crops": np.zeros((self._batch, 3, *self._size), np.float32)}
             self.size = OnnxRuntimeBackend().load(self.graph("E"))(blank)["embeddings"].shape[1]
         except Exception as error:  # ONNX Runtime's errors have no common base
-            raise OFTrackError(f"cannot run {path}: {' '.join(str(error).split())}") from error
+            raise OFTrackError(f"cannot run {path}: {one_line(error)}") from error
         self.engines = Engines(backend, self.graph)
 
     def graph(self, size: int | str) -> onnx.ModelProto:

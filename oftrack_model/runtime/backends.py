@@ -5,6 +5,7 @@ import logging
 from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime.engine import Backend
 from oftrack_model.runtime.gpu.cuda import open_cuda
+from oftrack_model.runtime.graphs import Graph
 from oftrack_model.settings.models import BACKENDS
 
 log = logging.getLogger(__name__)
@@ -36,14 +37,14 @@ def _start(name: str, threads: int) -> Backend:
         from oftrack_model.runtime.gpu.tensorrt_backend import TensorRtBackend
         from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_tensorrt
 
-        return TensorRtBackend(open_cuda(), EngineBuilder(import_tensorrt()))
+        return _proven(TensorRtBackend(open_cuda(), EngineBuilder(import_tensorrt())))
     if name == "cuda":
         cuda = open_cuda()  # first, so that a machine without a GPU never waits for PyTorch to load
         try:
             from oftrack_model.runtime.gpu.torch_backend import TorchBackend
         except ImportError as error:
             raise OFTrackError("PyTorch is not installed (extra 'cuda')") from error
-        return TorchBackend(cuda)
+        return _proven(TorchBackend(cuda))
     if name == "openvino":
         from oftrack_model.runtime.openvino_backend import OpenVinoBackend
 
@@ -51,3 +52,11 @@ def _start(name: str, threads: int) -> Backend:
     from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
     return OnnxRuntimeBackend(threads)
+
+
+def _proven(backend: Backend) -> Backend:
+    """A library can load and still not support the GPU, which shows only when it is given a graph."""
+    graph = Graph("trial")
+    graph.output("y", graph.op("Sigmoid", graph.input("x", (1, 8))), (1, 8))
+    backend.compile(graph.finish())
+    return backend

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnx
 
-from oftrack_model.runtime.engine import Array, Engine, Pending
+from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.engine import Array, Engine, Pending, one_line
 
 Function = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
 
@@ -28,7 +29,10 @@ class CpuBackend(ABC):
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
         alongside = background and (self.threads or usable_cores()) > 1
-        return CpuEngine(self.load(graph), self._worker if alongside else None)
+        try:
+            return CpuEngine(self.load(graph), self._worker if alongside else None)
+        except Exception as error:  # the libraries' errors have no common base
+            raise OFTrackError(f"{self.name} cannot load the {graph.graph.name} model: {one_line(error)}") from error
 
     def upload(self, array: np.ndarray) -> Array:
         return array

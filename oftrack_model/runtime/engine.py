@@ -1,5 +1,6 @@
 """The interface that every backend gives: compile an ONNX graph of fixed shapes, then run it."""
 
+import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Protocol
 
@@ -60,3 +61,8 @@ class Pending(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._outputs)
+
+
+def one_line(error: Exception) -> str:
+    """A library's message, fit for an OFTrackError."""
+    return textwrap.shorten(str(error), 400)

@@ -23,7 +23,7 @@ def with_fast_silu(model: onnx.ModelProto) -> onnx.ModelProto:
     squashed = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Sigmoid"}
     constants = {f"silu.{value}": value for value in (*_CUBIC, _SATURATED)}
     cubic, square, linear, one, saturated = constants
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
 
     def add(kind: str, first: str, second: str) -> str:
         nodes.append(helper.make_node(kind, [first, second], [f"silu.step{len(nodes)}"]))

@@ -70,7 +70,7 @@ def to_int8(model: onnx.ModelProto, ranges: Ranges, symmetric: bool) -> onnx.Mod
     ones, and 7-bit weights, as sums of full products overflow on processors without VNNI.
     """
     layers = {node.output[0]: (values, key) for node, values, key in quantisable(model)}
-    nodes, steps, rounded = [], [], set()
+    nodes, steps, rounded = [], list[TensorProto](), set()
 
     def through_int8(name: str, scale: Any, zero: np.ndarray, **axis: Any) -> str:
         if name not in rounded:

@@ -82,3 +82,11 @@ def test_outputs_outlive_later_runs(name, background):
     engine = start_backend(name, threads=2).compile(graph.finish(), background=background)
     runs = [engine.run({"x": [np.full((1, 3), value, np.float32)] * 2}) for value in range(3)]
     assert [outputs["y"].sum() for outputs in runs] == [0, -6, -12]
+
+
+@pytest.mark.parametrize("name", ["openvino", "onnxruntime"])
+def test_a_graph_that_does_not_load_is_one_line(name):
+    graph = Graph("broken")
+    graph.output("y", graph.op("Add", graph.input("x", (2, 3)), np.zeros(7, np.float32)), (2, 3))
+    with pytest.raises(OFTrackError, match=rf"^{name} cannot load the broken model: .+$"):
+        start_backend(name).compile(graph.finish())

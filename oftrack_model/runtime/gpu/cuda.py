@@ -7,11 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from oftrack_model.errors import OFTrackError
 
-Stream = Event = Any
+Stream: TypeAlias = Any
+Event: TypeAlias = Any
 
 
 class Cuda:

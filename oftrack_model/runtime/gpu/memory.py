@@ -4,6 +4,7 @@ import ctypes
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +28,8 @@ class Layout:
 
     def arrays(self, block: "Block", keeping: object) -> dict[str, np.ndarray]:
         """Views of a pinned block, which keep `keeping` alive."""
-        memory = (ctypes.c_byte * self.nbytes).from_address(block.address)
-        memory.keeping = keeping  # type: ignore[attr-defined]
+        memory: Any = (ctypes.c_byte * self.nbytes).from_address(block.address)
+        memory.keeping = keeping
         return {name: np.ndarray(*spec, memory, self.offsets[name]) for name, spec in self.specs.items()}
 
 

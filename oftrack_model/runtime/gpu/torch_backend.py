@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from oftrack_model.errors import OFTrackError
-from oftrack_model.runtime.engine import Engine
+from oftrack_model.runtime.engine import Engine, one_line
 from oftrack_model.runtime.gpu.cuda import Cuda, Stream, no_collection
 from oftrack_model.runtime.gpu.engine import GpuBackend, GpuEngine
 from oftrack_model.runtime.gpu.torch_program import Step, run, translate
@@ -29,7 +29,10 @@ class TorchBackend(GpuBackend):
         self.version = f"PyTorch {torch.__version__} on {cuda.identity}"
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
-        return GpuEngine(self.cuda, graph, resident, background, partial(self._bind, graph.graph))
+        try:
+            return GpuEngine(self.cuda, graph, resident, background, partial(self._bind, graph.graph))
+        except RuntimeError as error:
+            raise OFTrackError(f"PyTorch cannot run the {graph.graph.name} model: {one_line(error)}") from error
 
     def _bind(self, graph: onnx.GraphProto, addresses: dict[str, int], stream: Stream) -> Callable[[], None]:
         inputs, outputs = (

@@ -68,7 +68,9 @@ class _Tracer:
 
     def _add(self, node: onnx.NodeProto) -> None:
         kind, names = node.op_type, list(node.input)
-        settings = {name: x.decode() if isinstance(x, bytes) else x for name, x in attributes(node).items()}
+        settings: dict[str, Any] = {
+            name: x.decode() if isinstance(x, bytes) else x for name, x in attributes(node).items()
+        }
         if kind == "If":
             branch = settings["then_branch" if self._constants[names[0]].item() else "else_branch"]
             renames = [onnx.helper.make_node("Identity", [a.name], [b]) for a, b in zip(branch.output, node.output)]

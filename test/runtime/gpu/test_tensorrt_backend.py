@@ -9,6 +9,7 @@ import pytest
 from oftrack_model import OFTrackError, Tracker
 from oftrack_model.cli.main import main
 from oftrack_model.runtime import backends
+from oftrack_model.runtime.gpu import tensorrt_builder
 from oftrack_model.runtime.gpu.tensorrt_backend import TensorRtBackend
 from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder
 from oftrack_model.runtime.graphs import Graph, specs
@@ -107,3 +108,13 @@ def test_an_export_serves_a_machine_with_no_cache_and_no_models(cuda, builder, y
     monkeypatch.setenv("OFTRACK_MODEL_URL", (tmp_path / "nothing").as_uri())
     Tracker(backend="tensorrt", input_pixels=16384, iterations=1).perception.warm_up(90, 160)
     assert builder.builds == 6
+
+
+def test_auto_passes_over_a_tensorrt_that_cannot_use_the_gpu(cuda, builder, monkeypatch):
+    monkeypatch.setattr(backends, "open_cuda", lambda: cuda)
+    monkeypatch.setattr(tensorrt_builder, "import_tensorrt", lambda: None)
+    monkeypatch.setattr(tensorrt_builder, "EngineBuilder", lambda trt: builder)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert backends.start_backend("auto").name == "tensorrt"
+    builder.version, builder.error = "one that runs nothing", 0.0
+    assert backends.start_backend("auto").name == "openvino"
