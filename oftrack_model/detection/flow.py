@@ -19,6 +19,7 @@ STRIDE = 8
 # A CPU pays for every padded row. A GPU does not, but each of its engines is slow to build.
 CPU_OBJECTS, GPU_OBJECTS = (8, 16, 24, 32, 48, GROUP_SIZE), (16, GROUP_SIZE)
 DESCRIBED = (16, GROUP_SIZE)
+_KEPT_ROWS = 768  # objects times frames, over the heads kept compiled: each such row holds about half a megabyte
 _BOXES = ("origins", "starts", "past_boxes")
 
 
@@ -32,7 +33,8 @@ class FlowNetwork:
         self.object_buckets = GPU_OBJECTS if backend.on_device else CPU_OBJECTS
         # Frames and past frames are padded too, so the start and end of a stream compile nothing of their own.
         self._lengths = sorted({1, section - 1, section})
-        self.heads = Engines(backend, self.head_graph, limit=64, resident=("features",))
+        kept_rows = _KEPT_ROWS * (8 if backend.on_device else 1)
+        self.heads = Engines(backend, self.head_graph, ("features",), limit=kept_rows, weight=lambda _, n, t, p: n * t)
         self.describers = Engines(backend, self.describe_graph, resident=("features",))
 
     def follow(self, views: Sequence[View], request: FlowRequest) -> FlowEstimate:

@@ -118,7 +118,7 @@ class Perception:
 
     def warm_up(self, height: int, width: int) -> None:
         """Compile all that a stream of this size can need, so that no frame waits for it."""
-        for plan in self.plans(height, width):
+        for plan in reversed(self.plans(height, width)):  # if not all are kept in memory, the smallest are
             plan.engine()
         (view,) = self.look([np.zeros((height, width, 3), np.uint8)], [0], [True])
         view.detections()
@@ -150,9 +150,6 @@ class Perception:
         return to_half(graph) if self.settings.precision == "fp16" else graph
 
     def _view(self, image: np.ndarray, index: int) -> View:
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
-            given = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
-            raise OFTrackError(f"an image must be a uint8 BGR array of shape (height, width, 3), not {given}")
         letterbox = Letterbox.fit(image.shape[0], image.shape[1], self.settings.input_pixels)
         frame = self.backend.upload((image if self.backend.on_device else letterbox.apply(image))[None])
         kept = image.copy() if self._keeps_images else None

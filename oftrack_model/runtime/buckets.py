@@ -63,10 +63,12 @@ class Engines:
         resident: Collection[str] = (),
         background: bool = False,
         limit: int = 32,
+        weight: Callable[..., int] = lambda *key: 1,
     ) -> None:
+        """The engines that are kept weigh `limit` at most, but the last two always stay."""
         self.assemble, self.resident = assemble, resident
-        self._backend, self._background, self._limit = backend, background, limit
-        self._engines: OrderedDict[Hashable, Engine] = OrderedDict()
+        self._backend, self._background, self._limit, self._weight = backend, background, limit, weight
+        self._engines: OrderedDict[tuple[Hashable, ...], Engine] = OrderedDict()
         self._lock, self._compiling = threading.Lock(), threading.Lock()  # apart, so that a compile stalls no run
 
     def __call__(self, *key: Hashable) -> Engine:
@@ -76,11 +78,11 @@ class Engines:
             engine = self._recall(key) or self._backend.compile(self.assemble(*key), self.resident, self._background)
             with self._lock:
                 self._engines[key] = engine
-                if len(self._engines) > self._limit:
+                while len(self._engines) > 2 and sum(self._weight(*each) for each in self._engines) > self._limit:
                     self._engines.popitem(last=False)
         return engine
 
-    def _recall(self, key: Hashable) -> Engine | None:
+    def _recall(self, key: tuple[Hashable, ...]) -> Engine | None:
         with self._lock:
             if key in self._engines:
                 self._engines.move_to_end(key)

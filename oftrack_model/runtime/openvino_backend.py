@@ -49,21 +49,28 @@ class OpenVinoBackend(CpuBackend):
         self._only_avx2 = cv2.checkHardwareSupport(_AVX2) and not cv2.checkHardwareSupport(_AVX512)
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.version = f"OpenVINO {self._openvino.get_version()} on {processor}"
-        self._identity = f"{self.version} {self._core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')} {self._config}"
+        self._identity = f"{self.version} {self._core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')}"
 
     def load(self, graph: onnx.ModelProto) -> Function:
-        content = (with_fast_silu(graph) if self._only_avx2 else graph).SerializeToString()
+        config = self._config
+        if not any(node.op_type == "Conv" for node in graph.graph.node):
+            # Generating fused kernels for the head's many small steps doubles its loading time, and gains nothing.
+            config = config | {"SNIPPETS_MODE": "DISABLE"}
+        elif self._only_avx2:
+            graph = with_fast_silu(graph)
+        content = graph.SerializeToString()
 
         def build() -> tuple[Any, bytes]:
-            compiled = self._core.compile_model(self._core.read_model(content), "CPU", self._config)
+            compiled = self._core.compile_model(self._core.read_model(content), "CPU", config)
             blob = io.BytesIO()
             compiled.export_model(blob)
             return compiled, blob.getvalue()
 
         def restore(blob: bytes) -> Any:
-            return self._core.import_model(io.BytesIO(blob), "CPU", self._config)
+            return self._core.import_model(io.BytesIO(blob), "CPU", config)
 
-        compiled = cached(f"{self.name}-{graph.graph.name}-{digest(self._identity.encode() + content)}", build, restore)
+        key = f"{self._identity} {config}".encode() + content
+        compiled = cached(f"{self.name}-{graph.graph.name}-{digest(key)}", build, restore)
         request, lock = compiled.create_infer_request(), threading.Lock()
         # Shapes are fixed, so these views of the request's own memory stay valid; they skip its slow Python dispatch.
         sources = {name: request.get_tensor(port).data for port in compiled.inputs for name in port.get_names()}

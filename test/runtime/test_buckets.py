@@ -32,3 +32,11 @@ def test_engines_are_compiled_once_and_the_stalest_is_dropped():
     engines = Engines(SimpleNamespace(compile=lambda graph, *_: compiled.append(graph) or graph), str, limit=2)
     assert [engines(size) for size in (1, 2, 1, 3, 1, 2)] == list("121312")
     assert compiled == list("1232")
+
+
+def test_heavy_engines_push_more_out():
+    compiled = []
+    backend = SimpleNamespace(compile=lambda graph, *_: compiled.append(graph) or graph)
+    engines = Engines(backend, str, limit=10, weight=int)
+    assert [engines(size) for size in (1, 2, 3, 1, 9, 1, 3)] == list("1231913")
+    assert compiled == list("12393")
