@@ -173,7 +173,7 @@ def memory(options: argparse.Namespace) -> list[Row]:
     quick = ["input_pixels:=30720", "iterations:=1", "threads:=1"]
     with running(["camera"], images[0], [*quick, *options.settings]) as rig:
         for number, image in enumerate(islice(cycle(images), count), 1):
-            rig.send("camera", image, 1000 + number / 30)
+            rig.send("camera", image, 1000 + number / 60)
             if not rig.spin(PATIENCE_S, lambda number=number: len(rig.objects) >= number - 1):  # one frame ahead
                 raise SystemExit("the node does not answer")
             if number in marks:
