@@ -32,8 +32,8 @@ class OnnxRuntimeBackend(CpuBackend):
         # Left to itself it counts the machine's cores, not those that this process may use.
         restricted = usable_cores() < (os.cpu_count() or 1)
         options.intra_op_num_threads = self.threads or (usable_cores() if restricted else 0)
-        # Each session has its own pool, which must not spin on after a run while another session works.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Each session has its own pool. One that spins halves the speed of whatever else wants its cores.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
         names = [output.name for output in graph.graph.output]
         return lambda inputs: dict(zip(names, session.run(names, inputs)))
