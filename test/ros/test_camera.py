@@ -1,5 +1,7 @@
 """Several cameras, overload, and the symptoms of a bad camera."""
 
+import signal
+
 import cv2
 import numpy as np
 from rosgraph_msgs.msg import Clock
@@ -52,6 +54,12 @@ def test_each_camera_has_its_own_tracks_and_mask_and_a_stalled_one_drops_its_old
     rig.until(lambda: len(slow_tracks) == 4)
     assert [stamp_s(answer.header) for answer in slow_tracks] == [0.9, 1.0, 1.8, 1.9]
     assert [each.id for each in slow_tracks[-1].detections] == ["1"]
+
+    gate.unlink()
+    stalls = rig.log.count("stalled")
+    slow_publisher.publish(scene.message(white, 2.0))
+    rig.until(lambda: rig.log.count("stalled") > stalls)
+    assert rig.exit_status(signal.SIGINT) == 0  # though the worker never returns
 
 
 def test_diagnostics_give_figures_in_simulated_time_and_warn_of_a_bad_camera(start_on_scene, scene):

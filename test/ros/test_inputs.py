@@ -164,3 +164,18 @@ def test_a_detector_that_is_misunderstood_or_stops_is_no_clear_road(start, scene
         film()
 
     rig.status(lambda status: status.values["frames answered"] != first["frames answered"], film_and_detect)
+
+
+def test_an_object_can_come_back_for_the_same_time_at_any_rate(start_on_scene, scene):
+    stamps_s, detected, checks = [], [], []
+    for origin_s, rate_hz in [(100, 2), (200, 60)]:
+        shown = [True] * 4
+        for gap_s in (1.0, 2.0):
+            checks.append(len(stamps_s) + len(shown) - 1)
+            shown += [False] * round(gap_s * rate_hz - 1) + [True] * 4
+        checks.append(len(stamps_s) + len(shown) - 1)
+        detected += [len(stamps_s) + number for number, is_shown in enumerate(shown) if is_shown]
+        stamps_s += [origin_s + number / rate_hz for number in range(len(shown))]
+    rig = start_on_scene(detected=detected, max_lost_s=1.3, detect_every=1, flow=False, reid=False)
+    answers = rig.track(*rig.camera(), map(scene.frame, stamps_s))
+    assert [read_boxes(answers[number])[0] for number in checks] == [["1"], ["1"], ["2"], ["3"], ["3"], ["4"]]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from oftrack_model import OFTrackError, Settings
@@ -10,6 +12,11 @@ def test_the_nodes_defaults_are_the_librarys():
 
 def test_no_name_is_declared_twice():
     assert not NodeSettings.options().keys() & Settings.options().keys()
+
+
+def test_the_manual_names_every_parameter_of_the_node():
+    manual = (Path(__file__).parents[2] / "docs/node.md").read_text()
+    assert [name for name in NodeSettings.options() if f"`{name}`" not in manual] == []
 
 
 def test_a_camera_overrides_the_node_which_overrides_the_preset():
