@@ -1,6 +1,8 @@
 """The node over DDS: scripts/with-ros python benchmarks/node.py [--parts hd cameras latency memory] [--size 0.1]
 
 This process plays the cameras, on the same cores as the node. Settings go last, as in `-- preset:=driving`.
+Latency runs from handing a serialised image to DDS until DDS has the tracks back here, so it includes both transfers.
+It needs Jazzy or later, for the time of receipt.
 """
 
 import argparse
@@ -21,6 +23,7 @@ import numpy as np
 import psutil
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import serialize_message
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
@@ -43,7 +46,7 @@ class Rig:
         self.process, self._node, self._executor = process, rclpy.create_node("cameras"), SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._publishers = {name: self._node.create_publisher(Image, f"{name}/image", 5) for name in cameras}
-        self._sent: dict[tuple[str, int], float] = {}
+        self._sent: dict[tuple[str, int], int] = {}
         self.latencies_ms: list[float] = []
         self.objects: list[int] = []
         for name in cameras:
@@ -51,8 +54,9 @@ class Rig:
 
     def send(self, camera: str, image: Image, stamp_s: float) -> None:
         image.header.stamp.sec, image.header.stamp.nanosec = divmod(round(stamp_s * 1e9), 10**9)
-        self._sent[camera, stamp_ns(image.header)] = time.perf_counter()
-        self._publishers[camera].publish(image)
+        serialised = serialize_message(image)
+        self._sent[camera, stamp_ns(image.header)] = time.time_ns()
+        self._publishers[camera].publish(serialised)
 
     def spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
         end = time.perf_counter() + seconds
@@ -84,8 +88,10 @@ class Rig:
         self._executor.shutdown()
         self._node.destroy_node()
 
-    def _on_tracks(self, camera: str, message: Detection2DArray) -> None:
-        self.latencies_ms.append(1000 * (time.perf_counter() - self._sent.pop((camera, stamp_ns(message.header)))))
+    def _on_tracks(self, camera: str, message: Detection2DArray, info: dict[str, int]) -> None:
+        self.latencies_ms.append(
+            (info["received_timestamp"] - self._sent.pop((camera, stamp_ns(message.header)))) / 1e6
+        )
         self.objects.append(len(message.detections))
 
 

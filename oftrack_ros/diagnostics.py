@@ -11,6 +11,7 @@ from rclpy.node import Node
 
 from oftrack_model import OFTrackError
 from oftrack_ros.health import Level, Symptom
+from oftrack_ros.publishers import advertise
 
 _REPEAT_AFTER_S = 10.0
 
@@ -18,7 +19,7 @@ _REPEAT_AFTER_S = 10.0
 class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = advertise(node, DiagnosticArray, "/diagnostics", 10)
         self._logged_at: dict[tuple[str, str], float] = {}
 
     def report(self, reports: Mapping[str, tuple[Sequence[Symptom], Mapping[str, str]]]) -> None:

@@ -8,14 +8,15 @@ from vision_msgs.msg import LabelInfo, VisionInfo
 from oftrack_model import Tracker
 from oftrack_model.io.messages import label_info_message, vision_info_message
 from oftrack_ros.message_types import message_type
+from oftrack_ros.publishers import advertise
 
 
 class Labels:
     def __init__(self, node: Node) -> None:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._clock = node.get_clock()
-        self._label_info = node.create_publisher(LabelInfo, "label_info", latched)
-        self._vision_info = node.create_publisher(VisionInfo, "vision_info", latched)
+        self._label_info = advertise(node, LabelInfo, "label_info", latched)
+        self._vision_info = advertise(node, VisionInfo, "vision_info", latched)
 
     def publish(self, tracker: Tracker) -> None:
         """Call when the tracker's settings are new."""

@@ -20,6 +20,7 @@ from oftrack_model.tracking.geometry import time_to_contact_s
 from oftrack_ros.health import Health, Level
 from oftrack_ros.message_types import message_type
 from oftrack_ros.msg import TrackMotionArray
+from oftrack_ros.publishers import advertise
 from oftrack_ros.settings import CameraSetup
 from oftrack_ros.spatial import Locator, markers
 
@@ -31,16 +32,17 @@ class Outputs:
         self._node, self._locator, self._health = node, locator, health
         self._marker_lifetime = Duration(seconds=setup.node.timeout_s).to_msg()
         self._trails = Trails()
-        self._tracks = node.create_publisher(
+        self._tracks = advertise(
+            node,
             Detection2DArray,
             setup.topic(setup.node.tracks_topic),
             _DEPTH,
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
-        self._motion = node.create_publisher(TrackMotionArray, setup.topic("motion"), _DEPTH)
-        self._tracks_3d = node.create_publisher(Detection3DArray, setup.topic("tracks_3d"), _DEPTH)
-        self._markers = node.create_publisher(MarkerArray, setup.topic("markers"), 5)
-        self._debug_image = node.create_publisher(Image, setup.topic("debug_image"), 2)
+        self._motion = advertise(node, TrackMotionArray, setup.topic("motion"), _DEPTH)
+        self._tracks_3d = advertise(node, Detection3DArray, setup.topic("tracks_3d"), _DEPTH)
+        self._markers = advertise(node, MarkerArray, setup.topic("markers"), 5)
+        self._debug_image = advertise(node, Image, setup.topic("debug_image"), 2)
 
     @property
     def wants_3d(self) -> bool:
