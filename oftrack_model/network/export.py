@@ -1,9 +1,6 @@
 """Writing a flow model as a weights folder: its tensors and three ONNX graphs."""
 
 import copy
-import io
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -13,10 +10,7 @@ from torch import Tensor, nn
 from oftrack_model.files import atomic
 from oftrack_model.network.flow_head import Guess, Past
 from oftrack_model.network.model import FlowModel
-
-OPSET = 17  # TensorRT 10.13 gets GridSample wrong at opset 20
-Shapes = dict[str, tuple[str | int, ...]]
-_EXAMPLE_SIZES = {"B": 2, "N": 5, "T": 3, "P": 7, "H": 96, "W": 160, "h": 12, "w": 20, "h16": 6, "w16": 10}
+from oftrack_model.network.tracing import Shapes, trace
 
 
 class _Head(nn.Module):
@@ -73,33 +67,6 @@ def export(model: FlowModel, folder: Path) -> None:
     with atomic(folder) as draft:
         draft.mkdir()
         model.save(draft)
-        onnx.save(_trace(model.encoder, images, {"features": ("B", channels, "h", "w")}), draft / "encoder.onnx")
-        onnx.save(_trace(_Head(model), request, answers), draft / "head.onnx")
-        onnx.save(_trace(_Describe(model), targets, looks), draft / "describe.onnx")
-
-
-def _trace(module: nn.Module, inputs: Shapes, outputs: Shapes) -> onnx.ModelProto:
-    def example(shape: Sequence[str | int]) -> Tensor:
-        return torch.ones([_EXAMPLE_SIZES[size] if isinstance(size, str) else size for size in shape])
-
-    shapes = inputs | outputs
-    axes = {name: {i: size for i, size in enumerate(shape) if isinstance(size, str)} for name, shape in shapes.items()}
-    file = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but it is the one that writes opset 17
-        torch.onnx.export(
-            module.eval(),
-            tuple(example(shape) for shape in inputs.values()),
-            file,  # type: ignore[arg-type]
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_axes=axes,
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    graph = onnx.load_from_string(file.getvalue())
-    for output in graph.graph.output:  # the tracer leaves sizes open that the settings fix
-        for dimension, size in zip(output.type.tensor_type.shape.dim, outputs[output.name]):
-            if isinstance(size, int):
-                dimension.dim_value = size
-    return graph
+        onnx.save(trace(model.encoder, images, {"features": ("B", channels, "h", "w")}), draft / "encoder.onnx")
+        onnx.save(trace(_Head(model), request, answers), draft / "head.onnx")
+        onnx.save(trace(_Describe(model), targets, looks), draft / "describe.onnx")
