@@ -1,10 +1,10 @@
 """Start the tracker, and RViz if asked. `ros2 launch oftrack_ros tracker.launch.py --show-args` lists the arguments."""
 
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from oftrack_ros.launching import arguments, nodes
 
 
