@@ -1,5 +1,6 @@
 """What goes into the tracker and what comes out: rows of arrays, one row an object."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
@@ -24,8 +25,16 @@ class Rows:
         return replace(self, **{name: column[rows] for name, column in self.columns().items()})
 
     def __add__(self: RowsT, other: RowsT) -> RowsT:
-        more = other.columns()
-        return replace(self, **{name: np.concatenate([own, more[name]]) for name, own in self.columns().items()})
+        return self.join([self, other])
+
+    def copy(self: RowsT) -> RowsT:
+        return replace(self, **{name: column.copy() for name, column in self.columns().items()})
+
+    @staticmethod
+    def join(tables: Sequence[RowsT]) -> RowsT:
+        """The rows of one or more tables, one table after another."""
+        joined = {name: np.concatenate([getattr(each, name) for each in tables]) for name in tables[0].columns()}
+        return replace(tables[0], **joined)
 
 
 @dataclass

@@ -1,4 +1,7 @@
-"""Matching tracks with detections: log-odds for each plausible pair, then an optimal assignment."""
+"""Matching: log-odds for each plausible pair, then an optimal assignment.
+
+The weights come from a search for the best HOTA on the training sequences, at their own rates, 5 Hz and 2 Hz.
+"""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -6,42 +9,57 @@ from scipy.optimize import linear_sum_assignment
 from oftrack_model import boxes as box
 from oftrack_model.objects import Detections
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.tracks import Tracks
+from oftrack_model.tracking.tracks import Looks, Tracks
 
 GATE_SIGMAS = 4.0
-W = dict(motion=0.5, spread=0.25, iou=3.0, look=4.0, score=2.0, tentative=-1.0, lost=-0.5, bias=-3.0)
+USUAL_LIKENESS = 0.7  # a cosine that says nothing either way
+MATCH = {
+    "bias": 3.5,
+    "overlap": 3.9,
+    "distance": -0.17,
+    "vagueness": -0.15,
+    "height change": -1.0,
+    "log score": 1.5,
+    "tentative": -1.0,
+    "missed": -0.5,
+    "embedding": 4.9,
+    "embedding behind the best": -2.0,
+    "query": 2.9,
+}
+RETURN = {"bias": 2.2, "distance": -0.27, "vagueness": -0.15, "height change": -1.0, "gap": -0.5, "embedding": 6.3}
 
 
-def affinities(
-    tracks: Tracks,
-    detections: Detections,
-    variance: np.ndarray,
-    similarity: np.ndarray | None,
-    allowed: np.ndarray,
-    time_s: float,
+def match_odds(
+    tracks: Tracks, known: Looks, found: Detections, seen: Looks, variance: np.ndarray, allowed: np.ndarray
 ) -> np.ndarray:
-    """(tracks, detections) log-odds that a pair is one object; `-inf` outside the gate or where not `allowed`."""
-    positions, measured = tracks.states[:, motion.POSITION], motion.measure(detections.boxes)
-    reach = GATE_SIGMAS * np.sqrt(tracks.states[:, motion.PP, :2]) + np.exp(positions[:, 2:])
-    near = [np.abs(positions[:, axis, None] - measured[:, axis]) < reach[:, axis, None] for axis in (0, 1)]
-    rows, columns = np.nonzero(allowed & near[0] & near[1])
+    """(tracks, detections) log-odds that a pair is one object. Looks of no length are left out."""
+    measured = motion.measure(found.boxes)
+    allowed = allowed & _within_reach(tracks.states, measured)
+    rows, columns = np.nonzero(allowed)
+    states = tracks.states[rows]
+    cues = _motion_cues(states, measured[columns], variance[columns]) | {
+        "overlap": box.iou(motion.boxes_of(states), found.boxes[columns]),
+        "log score": np.log(found.scores[columns] + 0.01),
+        "tentative": tracks.ids[rows] == 0,
+        "missed": tracks.misses[rows] > 0,
+    }
+    if seen.embeddings.size:
+        alike = np.where(allowed, known.embeddings @ seen.embeddings.T, -1)
+        cues["embedding"] = alike[rows, columns] - USUAL_LIKENESS
+        cues["embedding behind the best"] = alike.max(axis=1)[rows] - alike[rows, columns]
+    if seen.queries.size:
+        unit = seen.queries / np.maximum((seen.queries**2).sum(axis=1, keepdims=True), 1e-6)
+        cues["query"] = (known.queries @ unit.T)[rows, columns] - USUAL_LIKENESS
+    return _odds(allowed, MATCH, cues)
 
-    spread = tracks.states[rows, motion.PP] + variance[columns]
-    distance = 2.5 * np.log1p((positions[rows] - measured[columns]) ** 2 / (4 * spread)).sum(axis=1)
-    vagueness = np.log(spread / variance[columns]).sum(axis=1) / 2
-    overlap = box.iou(motion.boxes_at(positions)[rows], detections.boxes[columns])
-    odds = np.full(allowed.shape, -np.inf)
-    odds[rows, columns] = (
-        W["bias"]
-        - W["motion"] * distance
-        - W["spread"] * vagueness
-        + W["iou"] * overlap
-        + W["look"] * (0.75 if similarity is None else similarity[rows, columns])
-        + W["score"] * detections.scores[columns]
-        + W["tentative"] * (tracks.ids[rows] == 0)
-        + W["lost"] * (tracks.misses[rows] > 0)
-    )
-    return odds
+
+def return_odds(lost: Tracks, young: Tracks, alike: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """(lost, young) log-odds that a new track is a lost one come back; `alike` compares their embeddings."""
+    allowed = allowed & _within_reach(lost.states, young.states[:, motion.POSITION])
+    rows, columns = np.nonzero(allowed)
+    cues = _motion_cues(lost.states[rows], young.states[columns, motion.POSITION], young.states[columns, motion.PP])
+    cues |= {"gap": young.detected_s[columns] - lost.detected_s[rows], "embedding": alike[allowed] - USUAL_LIKENESS}
+    return _odds(allowed, RETURN, cues)
 
 
 def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,3 +67,25 @@ def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
     kept = gains[rows, columns] > 0
     return rows[kept], columns[kept]
+
+
+def _within_reach(states: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    own = states[:, motion.POSITION]
+    reach = GATE_SIGMAS * np.sqrt(states[:, motion.PP, :2]) + np.exp(own[:, 2:])
+    across, down = (np.abs(own[:, axis, None] - positions[:, axis]) < reach[:, axis, None] for axis in (0, 1))
+    return across & down
+
+
+def _motion_cues(states: np.ndarray, positions: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray]:
+    miss, own_variance = states[:, motion.POSITION] - positions, states[:, motion.PP]
+    return {
+        "distance": 2.5 * np.log1p(miss**2 / (4 * (own_variance + variance))).sum(axis=1),  # Student's t: boxes jump
+        "vagueness": np.log1p(10 * own_variance[:, 0] / np.exp(2 * states[:, motion.POSITION, 2])),
+        "height change": np.abs(miss[:, 3]),
+    }
+
+
+def _odds(allowed: np.ndarray, weights: dict[str, float], cues: dict[str, np.ndarray]) -> np.ndarray:
+    odds = np.full(allowed.shape, -np.inf)
+    odds[allowed] = weights["bias"] + sum(weights[name] * cue for name, cue in cues.items())
+    return odds

@@ -10,7 +10,7 @@ from oftrack_model.detection.view import View
 from oftrack_model.objects import Detections, TrackedFrame
 from oftrack_model.settings import Settings
 from oftrack_model.tracking.life_cycle import LifeCycle
-from oftrack_model.tracking.screening import Mask, class_groups, distinct, sound
+from oftrack_model.tracking.screening import Mask, class_groups, distinct
 from oftrack_model.tracking.tracks import Looks, Tracks
 
 
@@ -36,11 +36,8 @@ class Camera:
     def __init__(self, perception: Perception, settings: Settings) -> None:
         self.perception, self.settings = perception, settings
         self.mask = Mask(Path(settings.mask).expanduser()) if settings.mask else None
-        own_names = not perception.has_detector and bool(settings.classes)
-        self.class_names = tuple(settings.classes if own_names else perception.class_names)
-        self.wanted = np.empty(0, np.int64) if own_names else perception.class_ids(settings.classes)
+        self.class_names, self.wanted = tuple(perception.class_names), perception.class_ids(settings.classes)
         self.groups = class_groups(self.class_names)
-        self.uses_features = settings.flow or settings.reid
 
     def look(self, images: list[np.ndarray], moments: list[Moment]) -> list[View]:
         indices, detect = [each.index for each in moments], [each.detect for each in moments]
@@ -50,20 +47,24 @@ class Camera:
         return np.isin(class_ids, self.wanted) if len(self.wanted) else np.ones(len(class_ids), bool)
 
     def detections(self, moment: Moment, view: View) -> Detections:
-        if moment.given is None:
+        found = moment.given
+        if found is None:
             found = view.detections(self.wanted.tolist(), self.settings.min_score)
         else:
-            found = sound(moment.given, len(self.class_names), moment.size)
             found = found[self.is_wanted(found.class_ids) & (found.scores >= self.settings.min_score)]
         if self.mask:
             found = found[~self.mask.hides(found.boxes, moment.size)]
         return distinct(found, self.groups)
 
     def describe(self, view: View | None, boxes: np.ndarray) -> Looks:
-        if view is not None and self.uses_features:
-            return Looks(*self.perception.describe(view, boxes))
-        sizes = (self.perception.query_size, self.perception.embedding_size)
-        return Looks(*(np.zeros((len(boxes), size), np.float32) for size in sizes))
+        perception, flow, reid = self.perception, self.settings.flow, self.settings.reid
+        if view is not None and (flow or reid):
+            queries, embeddings = perception.describe(view, boxes)
+        else:
+            queries, embeddings = (
+                np.zeros((len(boxes), size), np.float32) for size in (perception.query_size, perception.embedding_size)
+            )
+        return Looks(queries if flow else queries[:, :0], embeddings if reid else embeddings[:, :0])
 
     def conclude(self, life: LifeCycle, moment: Moment, view: View) -> None:
         """The end of a frame, once flow is in."""

@@ -9,8 +9,8 @@ DIGITS = 5  # a stamp near 2e9 s has about six decimals; rounding steps keeps re
 
 class Clock:
     def __init__(self, fps: float) -> None:
-        self.time_s = 0.0
         self.period_s = round(1 / fps, DIGITS)  # the usual step: nominal until there are stamps to measure it by
+        self.time_s = -self.period_s  # the first frame is at 0
         self._steps: deque[float] = deque(maxlen=9)
         self._stamp: float | None = None
 

@@ -1,92 +1,95 @@
 """What later frames tell of earlier ones: smoother boxes, gaps to fill, and where a new object came from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from oftrack_model import boxes as box
-from oftrack_model.settings import Settings
+from oftrack_model.objects import Rows
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Moment
-from oftrack_model.tracking.life_cycle import SAME_OBJECT_IOU, LifeCycle
 from oftrack_model.tracking.tracks import Tracks, find
 
 LEAD_CONF = 0.7
-TAIL = 0.3
+LEAD_IOU = 0.4
+LEAD_S = 0.5
+FILL_S = 1.5
+FILL_SCORE = 0.0
+TAIL_S = 0.15
+PEAK = 0.0
+SMOOTH = 1.0
+
+
+@dataclass
+class Paths(Rows):
+    """Tracks' flow through the frames of a section."""
+
+    keys: np.ndarray
+    boxes: np.ndarray  # (N, T, 4)
+    confidence: np.ndarray  # (N, T)
+    origins_s: np.ndarray  # the time of the frame that each was followed from
 
 
 @dataclass
 class Record:
+    """A frame that is not answered yet."""
+
     moment: Moment
     tracks: Tracks
-    groups: np.ndarray
+    lead_in: Paths | None = None  # the tracks born in this frame, followed back through the frames before it
 
 
-class Hindsight:
-    """The tracks of the frames that are not answered yet."""
+def review(records: list[Record], groups: np.ndarray) -> list[Tracks]:
+    """Each record's tracks as they look from the last record. Rows for lead-ins come last, out of key order."""
+    reviewed = [record.tracks.copy() for record in records]
+    _look_back(reviewed, [record.moment.time_s for record in records])
+    born = list(reviewed)
+    for position, record in enumerate(records):
+        if record.lead_in is not None:
+            _lead_in(reviewed, records, position, born[position], record.lead_in, groups)
+    return reviewed
 
-    def __init__(self) -> None:
-        self.records: list[Record] = []
-        self._lead_ins: dict[float, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
-    def record(self, moment: Moment, life: LifeCycle) -> None:
-        self.records.append(Record(moment, life.tracks[np.arange(len(life.tracks))], life.groups))
+def _look_back(frames: list[Tracks], times_s: list[float]) -> None:
+    next_seen_s = np.zeros(0)  # for each track of the later frame: when it is next detected and shown
+    peak = np.zeros(0)
+    for position in reversed(range(len(frames))):
+        tracks, time_s = frames[position], times_s[position]
+        returns_s, peaks = np.full(len(tracks), np.inf), tracks.evidence.copy()
+        if position + 1 < len(frames):
+            later = frames[position + 1]
+            goes_on, rows = find(later.keys, tracks.keys)
+            step_s = times_s[position + 1] - time_s
+            smoothed = motion.smooth(tracks.states[goes_on], later.priors[rows], later.states[rows], step_s)
+            tracks.states[goes_on] += SMOOTH * (smoothed - tracks.states[goes_on])
+            tracks.ids[goes_on], tracks.class_ids[goes_on] = later.ids[rows], later.class_ids[rows]
+            returns_s[goes_on] = next_seen_s[rows]
+            peaks[goes_on] = np.maximum(peaks[goes_on], peak[rows])
+        next_seen_s, peak = np.where(tracks.shown & (tracks.detected_s == time_s), time_s, returns_s), peaks
+        tracks.shown |= (returns_s - tracks.detected_s <= FILL_S) & (tracks.scores > FILL_SCORE) | (
+            np.isfinite(returns_s) & (tracks.misses == 0)
+        )
+        gone = np.isinf(returns_s) & (times_s[-1] - time_s > TAIL_S)
+        tracks.shown &= ~(gone & (tracks.misses > 0))
+        if PEAK:
+            tracks.shown &= (peaks > PEAK) | (times_s[-1] - time_s < 0.3)
 
-    def record_lead_in(self, keys: np.ndarray, born_s: float, boxes: np.ndarray, confidence: np.ndarray) -> None:
-        """The backward flow of the tracks born at `born_s`: (N, K, 4) boxes in the K frames before."""
-        if confidence.size:
-            self._lead_ins[born_s] = keys, boxes, confidence
 
-    def review(self, settings: Settings, hold: int) -> Iterator[tuple[Moment, Tracks]]:
-        """All but the last `hold` frames, as they look from the last."""
-        records, lead_ins = self.records, self._lead_ins
-        done = len(records) - hold
-        # The held frames are reviewed again later, from their own rows.
-        self.records = [
-            Record(each.moment, each.tracks[np.arange(len(each.tracks))], each.groups) for each in records[done:]
-        ]
-        self._lead_ins = {}
-        self._look_back(records, settings)
-        for position, record in enumerate(records):
-            if record.moment.time_s in lead_ins:
-                self._lead_in(records, position, *lead_ins[record.moment.time_s])
-        return ((record.moment, record.tracks) for record in records[:done])
-
-    def _look_back(self, records: list[Record], settings: Settings) -> None:
-        later: Record | None = None
-        returns = np.zeros(0, bool)  # for each track of `later`: it is detected and shown in that frame or after it
-        for record in reversed(records):
-            tracks, time_s = record.tracks, record.moment.time_s
-            comes_back, next_miss = np.zeros(len(tracks), bool), np.zeros(len(tracks), bool)
-            if later is not None:
-                goes_on, rows = find(later.tracks.keys, tracks.keys)
-                after = later.tracks[rows]
-                step_s = later.moment.time_s - time_s
-                tracks.states[goes_on] = motion.smooth(tracks.states[goes_on], after.priors, after.states, step_s)
-                tracks.ids[goes_on], tracks.class_ids[goes_on] = after.ids, after.class_ids
-                comes_back[goes_on] = returns[rows]
-            returns = comes_back | (tracks.shown & (tracks.detected_s == time_s))
-            tracks.shown |= comes_back
-            later = record
-
-    def _lead_in(
-        self, records: list[Record], position: int, keys: np.ndarray, boxes: np.ndarray, confidence: np.ndarray
-    ) -> None:
-        born = records[position].tracks
-        found, rows = find(born.keys, keys)
-        born, boxes, confidence = born[rows], boxes[found], confidence[found]
-        going = born.shown.copy()
-        for back in range(1, min(boxes.shape[1], position) + 1):
-            record = records[position - back]
-            others = motion.boxes_of(record.tracks.states[record.tracks.shown])
-            rivals = (
-                record.groups[born.class_ids][:, None] == record.groups[record.tracks.class_ids[record.tracks.shown]]
-            )
-            taken = (rivals & (box.iou(boxes[:, -back, None], others) > SAME_OBJECT_IOU)).any(axis=1)
-            going &= (confidence[:, -back] > LEAD_CONF) & ~taken
-            if not going.any():
-                return
-            earlier = born[going]
-            earlier.states[:, motion.POSITION] = motion.measure(boxes[going, -back])
-            record.tracks = record.tracks + earlier
+def _lead_in(
+    frames: list[Tracks], records: list[Record], position: int, born: Tracks, paths: Paths, groups: np.ndarray
+) -> None:
+    """Show new objects before their first detection, as far back as flow is sure of them and no track has the place."""
+    found, rows = find(born.keys, paths.keys)
+    born, paths = born[rows], paths[found]
+    going = born.shown.copy()
+    for back in range(1, min(paths.boxes.shape[1], position) + 1):
+        others, boxes = frames[position - back], paths.boxes[:, -back]
+        rivals = (groups[born.class_ids, None] == groups[others.class_ids]) & others.shown
+        taken = rivals & (box.iou(boxes[:, None], motion.boxes_of(others.states)) > LEAD_IOU)
+        taken |= born.ids[:, None] == others.ids
+        going &= (paths.confidence[:, -back] > LEAD_CONF) & ~taken.any(axis=1)
+        if not going.any() or records[position].moment.time_s - records[position - back].moment.time_s > LEAD_S:
+            return
+        earlier = born[going]
+        earlier.states[:, motion.POSITION] = motion.measure(boxes[going])
+        frames[position - back] = others + earlier

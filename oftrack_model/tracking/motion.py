@@ -9,11 +9,12 @@ import numpy as np
 POSITION, VELOCITY, PP, PV, VV = range(5)
 
 # In box sizes for the centre, and in logarithms for the size.
-FIRST_SPEED = np.array([2.0, 0.5, 0.3, 0.3])  # spread of a new object's velocity, per second
-ACCELERATION = np.array([1.0, 0.3, 0.2, 0.2])  # times the setting
-SHAKE = np.array([0.1, 0.07, 0.15, 0.05])  # random walk in a second: the camera's jolts, a walker's stride
-ERROR = np.array([1.0, 0.6, 2.0, 1.2])  # of a measured box, times the setting
-FADE_S = np.array([20.0, 5.0, 1.0, 1.0])  # how long a velocity lasts unobserved
+FIRST_SPEED = np.array([3.0, 0.6, 1.0, 0.5])  # spread of a new object's velocity, per second
+ACCELERATION = np.array([1.0, 0.3, 0.2, 0.1])  # times the setting
+SHAKE = np.array([0.2, 0.17, 0.17, 0.06])  # random walk in a second: the camera's jolts, a walker's stride
+DETECTION_ERROR = np.array([1.0, 0.8, 1.6, 1.1])  # times the setting
+FLOW_ERROR = np.array([1.0, 0.4, 2.2, 1.2])  # times the setting
+FADE_S = np.array([50.0, 1.2, 1.5, 2.0])  # how long a velocity lasts unobserved
 
 
 def measure(boxes: np.ndarray) -> np.ndarray:
@@ -31,9 +32,9 @@ def boxes_of(states: np.ndarray) -> np.ndarray:
     return boxes_at(states[:, POSITION])
 
 
-def error_variance(positions: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def error_variance(positions: np.ndarray, noise: np.ndarray, proportions: np.ndarray) -> np.ndarray:
     """Of (N, 4) measured positions whose error is (N,) `noise` of their size."""
-    error = noise[:, None] * ERROR
+    error = noise[:, None] * proportions
     error[:, :2] *= np.exp(positions[:, 2:])
     return error**2
 
@@ -57,7 +58,8 @@ def _transition(step_s: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def extrapolate(states: np.ndarray, steps_s: np.ndarray) -> np.ndarray:
     """The (N, T, 4) boxes after each of (T,) or (N, T) durations."""
-    return boxes_at(states[:, None, POSITION] + states[:, None, VELOCITY] * _transition(steps_s[..., None])[1])
+    reach = np.sign(steps_s[..., None]) * _transition(np.abs(steps_s[..., None]))[1]
+    return boxes_at(states[:, None, POSITION] + states[:, None, VELOCITY] * reach)
 
 
 def predict(states: np.ndarray, step_s: float, acceleration: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from oftrack_model.formats.classes import canonical
 from oftrack_model.objects import Detections
 
 CONFUSABLE = ("car", "truck", "bus", "van")
-DUPLICATE_IOU = 0.65
+DUPLICATE_IOU = 0.5
 MASKED_SHARE = 0.5
 
 

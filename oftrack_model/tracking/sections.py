@@ -1,36 +1,26 @@
 """Section mode: T frames at a time, overlapping by one, with all objects estimated in all of them at once."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from oftrack_model import boxes as box
 from oftrack_model.detection.view import View
-from oftrack_model.objects import Detections, Rows, TrackedFrame
+from oftrack_model.objects import Detections, TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Camera, Moment
-from oftrack_model.tracking.hindsight import Hindsight
-from oftrack_model.tracking.life_cycle import CONFIDENT, LifeCycle
+from oftrack_model.tracking.hindsight import Paths, Record, review
+from oftrack_model.tracking.fusion import CONFIDENT, followable
+from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.tracks import find
 
 QUERY_REACH_S = 0.75  # flow is trusted this far from its query: a section of 8 at 10 Hz
-
-
-@dataclass
-class Paths(Rows):
-    """Tracks' flow through the frames of a section."""
-
-    keys: np.ndarray
-    boxes: np.ndarray  # (N, T, 4)
-    confidence: np.ndarray  # (N, T)
-    origins_s: np.ndarray  # the time of the frame that each was followed from
+STRAY_IOU = 0.7
 
 
 class Sections:
     def __init__(self, camera: Camera, life: LifeCycle) -> None:
         self.camera, self.life = camera, life
-        self.hindsight = Hindsight()
+        self._records: list[Record] = []
         self._images: list[np.ndarray] = []
         self._moments: list[Moment] = []  # of the images
         self._overlap: list[tuple[Moment, View]] = []  # the last section's last frame, which begins the next
@@ -57,42 +47,50 @@ class Sections:
     def lives(self) -> list[LifeCycle]:
         return [self.life]
 
+    def _record(self, moment: Moment) -> None:
+        self._records.append(Record(moment, self.life.tracks.copy()))
+
     def _answer(self, hold: int) -> list[TrackedFrame]:
-        return [
-            self.camera.report(tracks, moment) for moment, tracks in self.hindsight.review(self.life.settings, hold)
-        ]
+        """All but the last `hold` frames that are tracked."""
+        reviewed, count = review(self._records, self.camera.groups), len(self._records) - hold
+        done, self._records = self._records[:count], self._records[count:]
+        return [self.camera.report(tracks, record.moment) for tracks, record in zip(reviewed, done)]
 
     def _track_section(self) -> None:
         camera, life, first = self.camera, self.life, len(self._overlap)
         frames = self._overlap + list(zip(self._moments, camera.look(self._images, self._moments)))
         self._images, self._moments, self._overlap = [], [], frames[-1:]
-        paths = self._follow(frames, 0, np.arange(len(life.tracks) if camera.settings.flow else 0))
+        wanted = followable(life.tracks, frames[first][0].time_s) & camera.settings.flow
+        paths = self._follow(frames, 0, np.flatnonzero(wanted))
         for position, (moment, view) in list(enumerate(frames))[first:]:
             life.predict(moment.time_s)
             if camera.settings.flow:
-                rows = find(paths.keys, life.tracks.keys)[1]
-                life.fuse(paths.boxes[rows, position], paths.confidence[rows, position])
+                followed, rows = find(paths.keys, life.tracks.keys)
+                boxes, confidence = motion.boxes_of(life.tracks.states), np.zeros(len(followed))
+                boxes[followed], confidence[followed] = paths.boxes[rows, position], paths.confidence[rows, position]
+                life.fuse(boxes, confidence)
             camera.conclude(life, moment, view)
-            self.hindsight.record(moment, life)
+            self._record(moment)
             if camera.settings.flow and moment.is_keyframe:
                 paths = self._renew(paths, frames, position)
 
     def _renew(self, paths: Paths, frames: list[tuple[Moment, View]], position: int) -> Paths:
         """New objects get their own queries, both ways; so do those whose path has strayed from their detections."""
-        tracks, now_s = self.life.tracks, self.life.time_s
+        tracks = self.life.tracks
         known, rows = find(paths.keys, tracks.keys)
-        renew = ~known
+        renew = ~known & (tracks.misses == 0)
         if position + 1 < len(frames):
             old = paths[rows]
-            strayed = box.iou(old.boxes[:, position], motion.boxes_of(tracks.states[known])) < 0.7
+            strayed = box.iou(old.boxes[:, position], motion.boxes_of(tracks.states[known])) < STRAY_IOU
             strayed |= old.confidence[:, position + 1] < CONFIDENT
             stale = frames[position + 1][0].time_s - old.origins_s > QUERY_REACH_S
             renew[known] = (tracks.misses[known] == 0) & (strayed | stale)
         if not renew.any():
             return paths
         new = self._follow(frames, position, np.flatnonzero(renew))
-        born = new[~known[renew]]
-        self.hindsight.record_lead_in(born.keys, now_s, born.boxes[:, :position], born.confidence[:, :position])
+        born = new[tracks.born_s[renew] == self.life.time_s]
+        born.boxes, born.confidence = born.boxes[:, :position], born.confidence[:, :position]
+        self._records[-1].lead_in = born
         paths = paths[rows[~renew[known]]] + new
         return paths[np.argsort(paths.keys)]
 

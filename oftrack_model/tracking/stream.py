@@ -10,7 +10,8 @@ from oftrack_model.objects import Detections, Rows, TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Camera, Moment
-from oftrack_model.tracking.life_cycle import CONFIDENT, LifeCycle
+from oftrack_model.tracking.fusion import CONFIDENT, followable
+from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.tracks import find
 
 MAX_LATE_FRAMES = 32
@@ -76,7 +77,7 @@ class Stream:
         if moment.given is not None:
             self._held.clear()
         elif not camera.perception.has_detector:
-            self._held.append((moment, view, life.copy(), self._memory.of(self._memory.keys)))
+            self._held.append((moment, view, life.copy(), self._memory.copy()))
         life.predict(moment.time_s)
         if camera.settings.flow and len(life.tracks):
             self._follow(moment, view)
@@ -88,7 +89,9 @@ class Stream:
     def _follow(self, moment: Moment, view: View) -> None:
         camera, life, tracks = self.camera, self.life, self.life.tracks
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
-        rows = np.flatnonzero(moment.is_keyframe | (tracks.misses == 0) | tracks.shown)
+        rows = np.flatnonzero(
+            followable(tracks, moment.time_s) & (moment.is_keyframe | (tracks.misses == 0) | tracks.shown)
+        )
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
         self._align()
         past, starts, zeros = self._memory[rows], boxes[rows], np.zeros((len(rows), 1), np.float32)

@@ -1,6 +1,5 @@
 """The public tracker: frames in, tracks out."""
 
-from collections import deque
 from dataclasses import asdict
 from typing import Any
 
@@ -36,7 +35,7 @@ class Tracker:
         self._counter, self._clock, self._keyframes = Counter(), Clock(self.settings.fps), Keyframes()
         self._mode: Stream | Sections | None = None
         self._ready: list[TrackedFrame] = []
-        self._early: deque[tuple[float, Detections]] = deque(maxlen=MAX_EARLY)
+        self._early: list[tuple[float, Detections]] = []
         self._last: Moment | None = None
         self._count = 0
 
@@ -103,7 +102,7 @@ class Tracker:
         if self.perception.has_detector:
             raise OFTrackError("add_detections needs the setting detector='external'")
         if self._mode is None or self._last is None or stamp > self._last.stamp + SAME_STAMP_S:
-            self._early.append((stamp, detections))
+            self._early = [*self._early, (stamp, detections)][-MAX_EARLY:]
             return
         distances = [abs(moment.stamp - stamp) for moment in self._mode.waiting()]
         if distances and min(distances) <= self._clock.period_s + SAME_STAMP_S:  # its own frame may have been dropped
@@ -127,9 +126,6 @@ class Tracker:
             if not Settings.options()[name].live and getattr(settings, name) != getattr(self.settings, name):
                 raise OFTrackError(f"{name} cannot change while tracking; make a new tracker")
         camera = Camera(self.perception, settings)
-        if camera.class_names != self.class_names:  # class ids mean something else now
-            self.reset()
-            self._early.clear()
         self.settings, self._camera = settings, camera
         if mode := self._mode:
             mode.camera = camera
@@ -139,11 +135,9 @@ class Tracker:
 
     def _take_early(self, stamp: float) -> Detections | None:
         """The latest detections that came ahead of this frame, or of one just before it that never arrived."""
-        taken = None
-        while self._early and self._early[0][0] <= stamp + SAME_STAMP_S:
-            early_stamp, detections = self._early.popleft()
-            taken = detections if stamp - early_stamp <= self._clock.period_s + SAME_STAMP_S else None
-        return taken
+        due = [each for each in self._early if -SAME_STAMP_S <= stamp - each[0] <= self._clock.period_s + SAME_STAMP_S]
+        self._early = [each for each in self._early if each[0] > stamp + SAME_STAMP_S]
+        return max(due, key=lambda each: each[0])[1] if due else None
 
     def _release(self, answered: list[TrackedFrame]) -> list[TrackedFrame]:
         ready, self._ready = self._ready + answered, []

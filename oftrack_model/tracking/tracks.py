@@ -55,7 +55,7 @@ class Tracks(Rows):
 
 @dataclass
 class Looks(Rows):
-    """What tracks or detections look like, row for row."""
+    """What tracks or detections look like, row for row. Without flow, Q is 0; without re-identification, E is."""
 
     queries: np.ndarray  # (N, Q) for the flow head
     embeddings: np.ndarray  # (N, E) for re-identification, of unit length

@@ -80,8 +80,8 @@ class Renderer:
         )  # to a detector, colour may be what tells classes apart
         mixing = torch.where(swapped, shuffled, identity)
         mixing = 1 / 3 + (mixing - 1 / 3) * (1 + 0.4 * noise(1, 1)).clamp(min=0)  # saturation
-        gains = (0.2 * noise(1, 1, 1) + 0.06 * noise(1, 3, 1) + 0.06 * noise(frames, 1, 1)).exp()
-        offsets = PADDING * (1 + 0.15 * noise(1, 1, 1) + 0.04 * noise(frames, 1, 1) + 0.01 * noise(frames, 3, 1))
+        gains = (0.2 * noise(1, 1, 1) + 0.06 * noise(1, 3, 1) + 0.035 * noise(frames, 1, 1)).exp()
+        offsets = PADDING * (1 + 0.15 * noise(1, 1, 1) + 0.025 * noise(frames, 1, 1) + 0.005 * noise(frames, 3, 1))
         pixels = images.flatten(3)
         weights = mixing[:, None] * gains
         coloured = offsets + 2 * noise(1, 1, 1) * torch.randn_like(pixels[:, :, :1])

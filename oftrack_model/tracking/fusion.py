@@ -1,0 +1,43 @@
+"""Weighing flow against the motion prior."""
+
+import numpy as np
+
+from oftrack_model import boxes as box
+from oftrack_model.tracking import motion
+from oftrack_model.tracking.tracks import Tracks
+
+MIN_CONFIDENCE = 0.2  # flow below this is ignored
+CONFIDENT = 0.6
+LOST_FLOW_S = 0.55  # flow that no detection has backed for longer is more often on a look-alike than on its object
+SAME_OBJECT_IOU = 0.5
+
+
+def followable(tracks: Tracks, time_s: float) -> np.ndarray:
+    """The tracks whose flow is worth computing."""
+    return (tracks.misses == 0) | (time_s - tracks.detected_s < LOST_FLOW_S)
+
+
+def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray, noise: float) -> None:
+    """Update predicted `tracks` with (N, 4) flow `boxes`, each by its confidence."""
+    confidence = np.where(confidence < np.where(tracks.misses > 0, CONFIDENT, MIN_CONFIDENCE), 0, confidence)
+    confidence[_slid(tracks, groups, boxes, confidence)] = 0
+    positions, used = motion.measure(boxes), confidence > 0
+    variance = motion.error_variance(positions, noise / np.maximum(confidence, 0.01) ** 1.3, motion.FLOW_ERROR)
+    variance[~used] = np.inf
+    tracks.states, tracks.confidence = motion.update(tracks.priors, positions, variance), confidence
+    # What surprises most of the visible objects alike is the camera's motion, and it moves the hidden ones too.
+    witnesses = (confidence > CONFIDENT) & (tracks.hits > 1)
+    if (count := witnesses.sum()) and not used.all():
+        surprise = np.median((tracks.states - tracks.priors)[witnesses, : motion.PP, :2], axis=0)
+        tracks.states[~used, : motion.PP, :2] += surprise * count / (count + 2)
+
+
+def _slid(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """The undetected tracks whose flow has landed on a better track's object, usually the one that hides them."""
+    suspects = np.flatnonzero((tracks.misses > 0) & (confidence > 0))
+    if not len(suspects):
+        return suspects
+    group = groups[tracks.class_ids]
+    better = (tracks.misses < tracks.misses[suspects, None]) & (confidence > 0) & (tracks.ids > 0)
+    taken = better & (group[suspects, None] == group) & (box.iou(boxes[suspects, None], boxes) > SAME_OBJECT_IOU)
+    return suspects[taken.any(axis=1)]
