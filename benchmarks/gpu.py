@@ -111,9 +111,10 @@ def measure(track: Callable[[], Callable[[], Labels]], truth: Truth, target: str
         results = track()
         seconds.append(time.perf_counter() - start)
     labels = results()
-    return 1000 * median(seconds[1:] or seconds) / len(truth.frames), score(truth, labels[labels.ids >= 0], target)[
-        "HOTA"
-    ]
+    cost_ms = 1000 * median(seconds[1:] or seconds) / len(truth.frames)
+    hota = score(truth, labels[labels.ids >= 0], target)["HOTA"]
+    print(f"[{cost_ms:.2f} ms a frame, HOTA {hota:.2f}]", file=sys.stderr, flush=True)  # a run cut short has no table
+    return cost_ms, hota
 
 
 def gpu_backends() -> list[str]:

@@ -65,7 +65,7 @@ class TorchBackend(GpuBackend):
 @cache
 def _lanes(stream: int) -> list[Any]:
     """cuBLAS has a workspace for each stream, so graphs that will be replayed side by side need lanes of their own."""
-    return [torch.cuda.Stream() for _ in range(LANES)]
+    return [torch.cuda.Stream() for _ in range(1 + LANES)]
 
 
 def assign_lanes(steps: list[Step], count: int) -> list[int]:
@@ -82,12 +82,16 @@ def assign_lanes(steps: list[Step], count: int) -> list[int]:
 
 
 def run_in_lanes(steps: list[Step], inputs: Mapping[str, Tensor], lanes: list[Any]) -> None:
-    """Queue the steps so that independent ones overlap. The work starts and ends on the first lane."""
-    order = iter(assign_lanes(steps, len(lanes)))
+    """Queue the steps so that independent ones overlap. The work starts and ends on the first lane.
+
+    No step runs on that lane: when a CUDA graph is destroyed, PyTorch frees the cuBLAS workspace of the stream that it
+    was captured on, and the other graphs would still point into it.
+    """
+    order = iter(assign_lanes(steps, len(lanes) - 1))
     made: dict[str, tuple[Any, Any]] = {}  # each result's lane, and the event that follows it
 
     def call(step: Step, values: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        lane = lanes[next(order)]
+        lane = lanes[1 + next(order)]
         for name in step.reads:
             if name in made and made[name][0] is not lane:
                 lane.wait_event(made[name][1])

@@ -79,6 +79,7 @@ def _gemm(a: Tensor, b: Tensor, c: Tensor | None = None, *, alpha: float = 1, be
 
 
 def _attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, *, scale: float) -> Tensor:
+    bias = bias.contiguous()  # or PyTorch falls back from its one kernel to about ten
     return functional.scaled_dot_product_attention(queries, keys.transpose(-1, -2), values, bias, scale=scale)
 
 

@@ -98,7 +98,7 @@ def test_lanes_wait_for_all_that_they_read(torch_backend, yolox_nano, monkeypatc
     monkeypatch.setattr(torch.Tensor, "record_stream", lambda *_: None)
     monkeypatch.setattr(Step, "__call__", checked)
     run_in_lanes(steps, inputs, lanes)
-    assert len(used) > 1 and set(map(id, steps)) <= lanes[0].finished
+    assert len(used) > 1 and lanes[0] not in used and set(map(id, steps)) <= lanes[0].finished
 
 
 def test_an_unknown_operator_is_named(torch_backend):
