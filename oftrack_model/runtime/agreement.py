@@ -8,6 +8,7 @@ import onnx
 from oftrack_model.runtime.engine import Array, Backend, Engine
 from oftrack_model.runtime.graphs import Spec, specs
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
+from oftrack_model.runtime.precision import widened
 
 
 def sample_inputs(graph: onnx.ModelProto) -> dict[str, np.ndarray]:
@@ -22,13 +23,14 @@ def placed(backend: Backend, inputs: Mapping[str, np.ndarray], resident: Collect
 def tolerance(graph: onnx.ModelProto) -> float:
     """The `difference` that rounding explains at the graph's precision."""
     kinds = {tensor.data_type for tensor in graph.graph.initializer}
-    return 0.2 if onnx.TensorProto.INT8 in kinds else 0.03 if onnx.TensorProto.FLOAT16 in kinds else 0.002
+    return 0.2 if onnx.TensorProto.INT8 in kinds else 0.06 if onnx.TensorProto.FLOAT16 in kinds else 0.002
 
 
 def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, resident: Collection[str] = ()) -> float:
     """The mean error of the worst output, as a share of that output's mean size. Infinite if any is not a number."""
     inputs = sample_inputs(graph)
-    expected = OnnxRuntimeBackend().load(graph)(inputs)
+    # On ARM, and so on a Jetson, ONNX Runtime would sum in fp16, which makes a poor reference.
+    expected = OnnxRuntimeBackend().load(widened(graph))(inputs)
     outputs = engine.run(placed(backend, inputs, resident))
     actual = {name: backend.download(each) if name in resident else each for name, each in outputs.items()}
     if any(node.op_type == "TopK" for node in graph.graph.node):  # near ties may come in either order

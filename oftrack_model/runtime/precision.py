@@ -49,6 +49,18 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     return with_nodes(model, nodes)
 
 
+def widened(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy that works in fp32 wherever `to_half` chose fp16, on the same rounded weights."""
+    model = with_nodes(model, model.graph.node)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT16:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), tensor.name))
+    for each in (each for node in model.graph.node if node.op_type == "Cast" for each in node.attribute):
+        if (each.name, each.i) == ("to", TensorProto.FLOAT16):
+            each.i = TensorProto.FLOAT
+    return model
+
+
 def quantisable(model: onnx.ModelProto) -> Iterator[tuple[onnx.NodeProto, np.ndarray, str]]:
     """The convolutions that go to INT8, each with its weights and a key that is the same at every input size.
 

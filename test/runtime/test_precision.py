@@ -11,7 +11,7 @@ from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.perception import Perception
 from oftrack_model.detection.yolox_graph import YoloxGraph
 from oftrack_model.io.sources import open_source
-from oftrack_model.runtime.precision import write_calibration
+from oftrack_model.runtime.precision import widened, write_calibration
 
 SETTINGS = {"classes": "person", "input_pixels": 100_000, "detect_every": 2, "threads": 1}
 
@@ -60,6 +60,14 @@ def test_fp16_holds_the_convolutions_and_not_the_coordinates(yolox_nano):
     types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
     assert {types[node.output[0]] for node in graph.node if node.op_type == "Conv"} == {onnx.TensorProto.FLOAT16}
     assert {types[node.output[0]] for node in graph.node if node.op_type in ("Exp", "Sub")} == {onnx.TensorProto.FLOAT}
+
+
+def test_the_reference_for_fp16_works_in_fp32(yolox_nano):
+    half = Perception(Settings(backend="onnxruntime", precision="fp16")).plans(375, 1242)[0].graph()
+    before = half.SerializeToString()
+    graph = onnx.shape_inference.infer_shapes(widened(half), strict_mode=True).graph
+    assert {value.type.tensor_type.elem_type for value in graph.value_info} == {onnx.TensorProto.FLOAT}
+    assert half.SerializeToString() == before
 
 
 @pytest.mark.parametrize(
