@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from oftrack_model.runtime.engine import Backend
 
 FIXES = {
-    "GPU": "install NVIDIA's driver, and cuda-bindings (extra 'cuda' or 'tensorrt'; on a Jetson see docs/jetson.md)",
+    "GPU": "install NVIDIA's driver, and cuda-bindings (extra 'cuda' or 'tensorrt'; below driver 580, add "
+    "'cuda-bindings<13'; on a Jetson see docs/jetson.md)",
     "tensorrt": "with a GPU, run pip install '.[tensorrt]' in the OFTrack folder; on a Jetson see docs/jetson.md",
     "cuda": "with a GPU, run pip install '.[cuda]' in the OFTrack folder",
     "openvino": "run pip install '.[openvino]' in the OFTrack folder",

@@ -1,6 +1,7 @@
 """TensorRT engines, built once for each GPU, checked against ONNX Runtime, and replayed as CUDA graphs."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -16,6 +17,8 @@ from oftrack_model.runtime.gpu.engine import GpuBackend, GpuEngine
 from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder
 
 log = logging.getLogger(__name__)
+# A build times its kernels and may wait for the whole device, which is an error while another thread is capturing.
+_COMPILING = threading.Lock()
 
 
 class TensorRtBackend(GpuBackend):
@@ -46,7 +49,8 @@ class TensorRtBackend(GpuBackend):
                 )
             return engine, plan
 
-        return cached(self.entry(graph), build, restore)
+        with _COMPILING:
+            return cached(self.entry(graph), build, restore)
 
     def entry(self, graph: onnx.ModelProto) -> str:
         """The engine's name in the cache. The graph holds the weights, the shapes and the precision."""

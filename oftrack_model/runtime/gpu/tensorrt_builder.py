@@ -8,6 +8,7 @@ import onnx
 from tqdm import tqdm
 
 from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.engine import one_line
 from oftrack_model.runtime.graphs import specs
 
 OLDEST = (10, 3)
@@ -19,8 +20,10 @@ def import_tensorrt() -> Any:
     for package in ("tensorrt", "tensorrt_rtx"):
         try:
             trt = import_module(package)
-        except ImportError:
-            continue
+        except (ImportError, OSError) as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == package:
+                continue
+            raise OFTrackError(f"{package} is installed, but does not load: {one_line(error)}") from error
         if package == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
             raise OFTrackError(f"TensorRT {trt.__version__} is too old; {OLDEST[0]}.{OLDEST[1]} or later is needed")
         return trt
@@ -38,7 +41,7 @@ class EngineBuilder:
     def build(self, graph: onnx.ModelProto) -> bytes:
         """The serialised engine. It is strongly typed, so its precision is the graph's."""
         trt, name = self._trt, graph.graph.name
-        builder = trt.Builder(self._logger)
+        builder = self._create(trt.Builder)
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
         parser = trt.OnnxParser(network, self._logger)
         if not parser.parse(graph.SerializeToString()):
@@ -63,7 +66,7 @@ class EngineBuilder:
 
     def load(self, plan: bytes, graph: onnx.ModelProto) -> tuple[Any, Any]:
         """The engine, and the runtime that must outlive it. A RuntimeError if it is not `graph`'s, for this GPU."""
-        runtime = self._trt.Runtime(self._logger)
+        runtime = self._create(self._trt.Runtime)
         engine = runtime.deserialize_cuda_engine(plan)
         if engine is None:
             raise RuntimeError("TensorRT refuses the engine")
@@ -77,6 +80,12 @@ class EngineBuilder:
                 side, {name: (engine.get_tensor_shape(name), engine.get_tensor_dtype(name)) for name in some}, values
             )
         return engine, runtime
+
+    def _create(self, kind: Any) -> Any:
+        try:
+            return kind(self._logger)
+        except TypeError as error:  # how the bindings report that CUDA did not start
+            raise OFTrackError(f"{self.version} cannot start CUDA; it may need a newer driver") from error
 
     def _check(self, side: str, found: dict[str, tuple[Any, Any]], values: Any) -> None:
         """Buffers are sized from the graph, so an engine with other tensors would write past them."""

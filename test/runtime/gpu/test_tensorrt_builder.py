@@ -65,6 +65,23 @@ def test_a_graph_that_it_cannot_read_is_named(builder):
         builder.build(graph.finish())
 
 
+def test_a_tensorrt_that_does_not_load_says_why(monkeypatch, tmp_path):
+    (tmp_path / "tensorrt.py").write_text("raise ImportError('libnvdla_compiler.so: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "tensorrt", raising=False)
+    with pytest.raises(OFTrackError, match="does not load: libnvdla_compiler"):
+        import_tensorrt()
+
+
+def test_a_driver_too_old_for_tensorrt_is_named(builder, monkeypatch):
+    def refuse(logger):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    monkeypatch.setattr("tensorrt_rtx.Builder", refuse)
+    with pytest.raises(OFTrackError, match="newer driver"):
+        builder.build(Graph("any").finish())
+
+
 def test_an_old_tensorrt_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", SimpleNamespace(__version__="8.6.2"))
     with pytest.raises(OFTrackError, match="too old"):
