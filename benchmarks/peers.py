@@ -1,0 +1,53 @@
+"""OFTrack beside the trackers of the `trackers` package, on the CPU.
+
+    python benchmarks/peers.py DATA/val [--frames N] [--plot FILE.svg]    speed, with the HOTA of what was timed
+    python benchmarks/peers.py DATA/val [--frames N] --accuracy           HOTA on our detections, at three frame rates
+
+DATA/val holds labelled MOT or KITTI sequences. Rates are geometric means over them, and HOTA is the plain mean.
+Needs the extras openvino, eval and dev.
+"""
+
+import argparse
+from pathlib import Path
+
+import peers_accuracy
+import peers_speed
+from peers_footage import Footage
+from peers_pipelines import SETTINGS
+
+from oftrack_model import OFTrackError
+from oftrack_model.cli.flags import positive
+from oftrack_model.evaluation.sequences import find_labelled
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--frames", type=positive, metavar="N", help="only the first N of each sequence")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--accuracy", action="store_true", help="the accuracy tables in place of the speed tables")
+    output.add_argument("--plot", type=Path, metavar="FILE", help="write HOTA against speed as an SVG")
+    for peer in ("botsort", "bytetrack"):
+        about = "its setting when timed; --accuracy names the best (default: %(default)s)"
+        parser.add_argument(f"--{peer}", choices=SETTINGS, default="0.3", help=about)
+    arguments = parser.parse_args()
+    footage = [Footage(sequence, arguments.frames) for sequence in find_labelled(arguments.data)]
+    for each in footage:
+        height, width = each.size
+        print(f"- {each.name}: {len(each.indices)} frames of {width}x{height} at {each.fps:g} Hz, {each.target}")
+    print()
+    if arguments.accuracy:
+        peers_accuracy.report({each.name: peers_accuracy.score_all(each) for each in footage})
+        return
+    races = [peers_speed.race(each, arguments.botsort, arguments.bytetrack) for each in footage]
+    runs = {name: [race[name] for race in races] for name in races[0]}
+    peers_speed.report(runs)
+    if arguments.plot:
+        peers_speed.plot(runs, arguments.plot)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except OFTrackError as error:
+        raise SystemExit(str(error)) from error

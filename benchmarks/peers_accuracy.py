@@ -1,0 +1,108 @@
+"""Trackers on the same detections, at several frame rates. Each peer gets its best setting at each rate."""
+
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from peers_footage import Footage, print_table
+from peers_pipelines import SETTINGS, TRACKERS, Peer
+
+from oftrack_model import Settings
+from oftrack_model.evaluation import metrics
+from oftrack_model.evaluation.replay import load_perception, remember, replay
+from oftrack_model.io.frames import read_ahead
+
+RATES = {"Native rate": None, "5 Hz": 5, "2 Hz": 2}
+OURS = {f"OFTrack, {mode}": mode for mode in ("stream", "section", "offline")}
+MIN_FRAMES = 20  # a sequence counts at the rates where it keeps this many
+
+Scores = dict[tuple[str, str], dict[str, float]]  # by tracker and setting
+
+
+class SharedMotion:
+    """BoT-SORT's camera motion depends on two images alone, so trackers that go in step need it only once."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._estimator = estimator
+        self._before: np.ndarray | None = None
+        self._after: np.ndarray | None = None
+
+    def between(self, before: np.ndarray | None, after: np.ndarray) -> np.ndarray:
+        if before is not self._before or after is not self._after:
+            if before is not self._after:  # a tracker skips the frames in which it has nothing to do
+                self._estimator.reset()
+                if before is not None:
+                    self._estimator.estimate(before)
+            self._before, self._after, self._motion = before, after, self._estimator.estimate(after)
+        return self._motion
+
+
+class MotionReader:
+    """Takes the place of one tracker's own estimator."""
+
+    def __init__(self, shared: SharedMotion) -> None:
+        self._shared = shared
+        self._last: np.ndarray | None = None
+
+    def estimate(self, image: np.ndarray, _boxes: np.ndarray | None) -> np.ndarray:
+        before, self._last = self._last, image
+        return self._shared.between(before, image)
+
+
+def every_peer(fps: float) -> dict[tuple[str, str], Peer]:
+    peers = {(name, setting): Peer(name, setting, fps) for name in TRACKERS for setting in SETTINGS}
+    readers = [peer.tracker for peer in peers.values() if peer.reads_images]
+    shared = SharedMotion(readers[0].cmc)
+    for tracker in readers:
+        tracker.cmc = MotionReader(shared)
+    return peers
+
+
+def score_all(footage: Footage) -> dict[str, Scores]:
+    """By rate. Each frame is decoded, detected and encoded once."""
+    strides = {title: max(1, round(footage.fps / rate)) if rate else 1 for title, rate in RATES.items()}
+    strides = {title: each for title, each in strides.items() if sum(footage.indices % each == 0) >= MIN_FRAMES}
+    peers = {stride: every_peer(footage.fps / stride) for stride in strides.values()}
+    settings, seen, scores = Settings.of({"classes": footage.target}), [], {}
+    with tempfile.TemporaryDirectory() as folder:
+        for frame in read_ahead(footage.frames()):
+            seen += remember(settings, [frame], settings.classes, Path(folder))
+            for peer in (peer for stride in peers if frame.index % stride == 0 for peer in peers[stride].values()):
+                peer.update(frame, seen[-1].detections)
+        for stride in peers:
+            kept = [frame for frame in seen if frame.index % stride == 0]
+            truth = footage.sequence.truth(np.array([frame.index for frame in kept]))
+            results = {key: peer.results() for key, peer in peers[stride].items()}
+            for name, mode in OURS.items():
+                ours = {"classes": footage.target, "mode": mode}
+                results[name, "defaults"] = replay(load_perception(settings), kept, ours)
+            scores[stride] = {key: metrics.score(truth, labels, footage.target) for key, labels in results.items()}
+    print(f"{footage.name}: scored at {', '.join(strides) or 'no rate'}", file=sys.stderr)
+    return {title: scores[stride] for title, stride in strides.items()}
+
+
+def report(sequences: dict[str, dict[str, Scores]]) -> None:
+    """`sequences` holds what `score_all` gave, by name."""
+    summary: dict[str, dict[str, Any]] = defaultdict(dict)
+    for rate in RATES:
+        if not (scored := {name: rates[rate] for name, rates in sequences.items() if rate in rates}):
+            continue
+        rows = defaultdict(list)
+        for key in next(iter(scored.values())):
+            each = {name: scores[key] for name, scores in scored.items()}
+            row: dict[str, Any] = {rate: key[0], "Setting": key[1]}
+            row |= {part: fmean(one[part] for one in each.values()) for part in ("HOTA", "DetA", "AssA")}
+            row["Switches"] = sum(one["switches"] for one in each.values())
+            rows[key[0]].append(row | {name: one["HOTA"] for name, one in each.items()})
+        best = {name: max(tried, key=lambda row: row["HOTA"]) for name, tried in rows.items()}
+        print_table(list(best.values()))
+        bar = max(best[name]["HOTA"] for name in TRACKERS)
+        for name, row in best.items():
+            summary[name][rate] = f"{row['HOTA']:.1f}" + (f" ({row['HOTA'] - bar:+.1f})" if name in OURS else "")
+    if not summary:
+        raise SystemExit(f"no sequence has {MIN_FRAMES} frames")
+    print_table([{"HOTA (above the best peer)": name} | cells for name, cells in summary.items()])
