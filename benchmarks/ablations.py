@@ -69,7 +69,7 @@ def score(val: Path, variants: dict[str, dict]) -> dict[str, list[float]]:
             ]
             for name, settings in variants.items():
                 if among(settings, "features", "weights") == encoder:
-                    models = among(settings, "features", "weights", "iterations", "section")
+                    models = among(settings, "features", "weights", "iterations", "section", "mode")
                     means = mean_hota(clips, [score_clip(models, clip, settings) for clip in clips], RATES)
                     figures[name] = [means[rate] for rate in RATES]
                     print(name, np.round(figures[name], 1), file=sys.stderr)

@@ -23,7 +23,9 @@ class ModelSettings(Options):
         choices=("standalone", "shared"),
     )
     weights: str = option("", "a folder of flow weights from `oftrack train`; the shipped ones when empty")
-    iterations: int = option(0, "refinement steps of the flow head; 0 takes the weights' own number", 0, 12)
+    iterations: int = option(
+        0, "refinement steps of the flow head; 0 is 2 in stream mode, and otherwise all it has", 0, 12
+    )
     reid_model: str = option("", "an ONNX re-identification model to use in place of the built-in embedding")
     input_pixels: int = option(480_000, "the area that each frame is resized to for the networks", 16_384, 4_200_000)
     min_score: float = option(0.1, "detections below this score are ignored", 0.01, 1.0, live=True)

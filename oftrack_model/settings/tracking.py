@@ -31,7 +31,7 @@ class TrackingSettings(Options):
     confirm_score: float = tunable(0.58, "the score that confirms a track at once; lower ones add up", 0, 2, (0.4, 1.2))
     coast_s: float = tunable(0.2, "how long confident flow keeps an undetected object in the output", 0, 10, (0, 0.6))
     max_lost_s: float = tunable(3.0, "how long an undetected track can come back", 0, 60, (1, 5))
-    query_s: float = tunable(0.2, "how long a track's query takes to follow a change of looks", 0.001, 60, (0.05, 1.5))
+    query_s: float = tunable(0.5, "how long a track's query takes to follow a change of looks", 0.001, 60, (0.05, 1.5))
     flow_noise: float = tunable(0.042, "error of confident flow, as a share of the box", 0.001, 1, (0.01, 0.1))
     detection_noise: float = tunable(0.025, "error of a good detection, as a share of the box", 0.001, 1, (0.01, 0.08))
     acceleration: float = tunable(2.0, "change of velocity in a second, in box sizes a second", 0.01, 100, (0.5, 6))

@@ -10,14 +10,10 @@ from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Moment
 from oftrack_model.tracking.tracks import Tracks, find
 
-LEAD_CONF = 0.7
+MAX_FILL_S = 2.0  # the longest gap that is filled; beyond it a straight line is a poor guess
+MAX_LEAD_S = 0.5
+LEAD_CONFIDENCE = 0.7
 LEAD_IOU = 0.4
-LEAD_S = 0.5
-FILL_S = 1.5
-FILL_SCORE = 0.0
-TAIL_S = 0.15
-PEAK = 0.0
-SMOOTH = 1.0
 
 
 @dataclass
@@ -51,28 +47,22 @@ def review(records: list[Record], groups: np.ndarray) -> list[Tracks]:
 
 
 def _look_back(frames: list[Tracks], times_s: list[float]) -> None:
-    next_seen_s = np.zeros(0)  # for each track of the later frame: when it is next detected and shown
-    peak = np.zeros(0)
+    """Smooth each track, and show it wherever it is going to be detected and shown soon enough."""
+    next_seen_s = np.zeros(0)  # for each track of the later frame
     for position in reversed(range(len(frames))):
         tracks, time_s = frames[position], times_s[position]
-        returns_s, peaks = np.full(len(tracks), np.inf), tracks.evidence.copy()
+        returns_s = np.full(len(tracks), np.inf)
         if position + 1 < len(frames):
             later = frames[position + 1]
             goes_on, rows = find(later.keys, tracks.keys)
             step_s = times_s[position + 1] - time_s
-            smoothed = motion.smooth(tracks.states[goes_on], later.priors[rows], later.states[rows], step_s)
-            tracks.states[goes_on] += SMOOTH * (smoothed - tracks.states[goes_on])
+            tracks.states[goes_on] = motion.smooth(
+                tracks.states[goes_on], later.priors[rows], later.states[rows], step_s
+            )
             tracks.ids[goes_on], tracks.class_ids[goes_on] = later.ids[rows], later.class_ids[rows]
             returns_s[goes_on] = next_seen_s[rows]
-            peaks[goes_on] = np.maximum(peaks[goes_on], peak[rows])
-        next_seen_s, peak = np.where(tracks.shown & (tracks.detected_s == time_s), time_s, returns_s), peaks
-        tracks.shown |= (returns_s - tracks.detected_s <= FILL_S) & (tracks.scores > FILL_SCORE) | (
-            np.isfinite(returns_s) & (tracks.misses == 0)
-        )
-        gone = np.isinf(returns_s) & (times_s[-1] - time_s > TAIL_S)
-        tracks.shown &= ~(gone & (tracks.misses > 0))
-        if PEAK:
-            tracks.shown &= (peaks > PEAK) | (times_s[-1] - time_s < 0.3)
+        next_seen_s = np.where(tracks.shown & (tracks.detected_s == time_s), time_s, returns_s)
+        tracks.shown |= np.isfinite(returns_s) & ((tracks.misses == 0) | (returns_s - tracks.detected_s <= MAX_FILL_S))
 
 
 def _lead_in(
@@ -87,8 +77,8 @@ def _lead_in(
         rivals = (groups[born.class_ids, None] == groups[others.class_ids]) & others.shown
         taken = rivals & (box.iou(boxes[:, None], motion.boxes_of(others.states)) > LEAD_IOU)
         taken |= born.ids[:, None] == others.ids
-        going &= (paths.confidence[:, -back] > LEAD_CONF) & ~taken.any(axis=1)
-        if not going.any() or records[position].moment.time_s - records[position - back].moment.time_s > LEAD_S:
+        going &= (paths.confidence[:, -back] > LEAD_CONFIDENCE) & ~taken.any(axis=1)
+        if not going.any() or records[position].moment.time_s - records[position - back].moment.time_s > MAX_LEAD_S:
             return
         earlier = born[going]
         earlier.states[:, motion.POSITION] = motion.measure(boxes[going])

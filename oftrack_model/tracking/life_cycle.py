@@ -123,6 +123,8 @@ class LifeCycle:
         tracks.states[rows] = motion.update(tracks.states[rows], motion.measure(found.boxes), variance)
         tracks.misses += 1
         tracks.misses[rows], tracks.detected_s[rows] = 0, self.time_s
+        hidden = (tracks.misses > 0) & (tracks.confidence > 0) & (tracks.confidence < fusion.CONFIDENT)
+        tracks.states[hidden] = tracks.priors[hidden]  # its doubtful flow was on whatever hides it
         tracks.hits[rows] += 1
         tracks.scores[rows] += (found.scores - tracks.scores[rows]) / np.minimum(tracks.hits[rows], 4)
         gain = np.full(len(tracks), -MISS_COST)

@@ -11,7 +11,9 @@ from oftrack_model.tracking import hindsight, motion
 from oftrack_model.tracking.tracks import Tracks
 
 MAX_GAP_S = 5.0
-L = dict(bias=2.0, look=8.0, distance=1.5, height=3.0, gap=0.3)
+LINK = {"bias": 2.5, "distance": -1.5, "height change": -3.0, "gap": -0.3, "embedding": 6.0}
+USUAL_LIKENESS = 0.8  # of whole tracklets
+FLEETING_S, FLEETING_SCORE = 1.0, 0.65  # a track that is both briefer and weaker is more often false than true
 
 
 class Renaming(NamedTuple):
@@ -36,7 +38,7 @@ def link(
         blank = np.zeros_like(next(iter(embeddings.values())))
         looks = np.stack([embeddings.get(each, blank) for each in identities.tolist()])
         looks /= np.maximum(np.linalg.norm(looks, axis=1, keepdims=True), 1e-6)
-        odds += L["look"] * (np.einsum("ne,ne->n", looks[ends], looks[starts]) - 0.8)
+        odds += LINK["embedding"] * (np.einsum("ne,ne->n", looks[ends], looks[starts]) - USUAL_LIKENESS)
     ends, starts = _best_pairs(ends[odds > 0], starts[odds > 0], odds[odds > 0], len(identities))
 
     roots, parts = identities.copy(), [(rows, places)]
@@ -47,6 +49,7 @@ def link(
     tracklets = np.searchsorted(identities, rows.ids)
     rows.ids, rows.born_s = roots[tracklets], rows.born_s[first[np.searchsorted(identities, roots)]][tracklets]
     order = np.argsort(places, kind="stable")
+    order = order[~_fleeting(rows)[order]]
     linked = [rows[each] for each in np.split(order, np.searchsorted(places[order], np.arange(1, len(frames))))]
     return linked, Renaming(dict(zip(identities.tolist(), roots.tolist())), set(identities[ends].tolist()))
 
@@ -66,7 +69,8 @@ def _motion_odds(ends: np.ndarray, starts: np.ndarray, gaps_s: np.ndarray) -> np
     backward = motion.measure(motion.extrapolate(starts, -gaps_s[:, None])[:, 0]) - before
     sizes = np.exp((before[:, 2:] + after[:, 2:]).sum(axis=1) / 4)
     distance = sum(np.log1p(np.hypot(miss[:, 0], 2 * miss[:, 1]) / sizes) for miss in (forward, backward))
-    return L["bias"] - L["distance"] * distance - L["height"] * np.abs(after[:, 3] - before[:, 3]) - L["gap"] * gaps_s
+    cues = {"distance": distance, "height change": np.abs(after[:, 3] - before[:, 3]), "gap": gaps_s}
+    return LINK["bias"] + sum(LINK[name] * cue for name, cue in cues.items())
 
 
 def _best_pairs(ends: np.ndarray, starts: np.ndarray, gains: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -80,10 +84,15 @@ def _best_pairs(ends: np.ndarray, starts: np.ndarray, gains: np.ndarray, count: 
     return ends[starts < count], starts[starts < count]
 
 
+def _fleeting(rows: Tracks) -> np.ndarray:
+    lasting = (rows.scores > FLEETING_SCORE) | (rows.detected_s - rows.born_s > FLEETING_S)
+    return ~np.isin(rows.ids, rows.ids[lasting])
+
+
 def _bridge(rows: Tracks, places: np.ndarray, times_s: np.ndarray, end: int, start: int) -> tuple[Tracks, np.ndarray]:
     """Rows for the frames between two rows, on a straight line, unless the gap is too long to guess."""
     before_s, after_s = times_s[places[end]], times_s[places[start]]
-    between = np.arange(places[end] + 1, places[start] if after_s - before_s <= hindsight.FILL_S else 0)
+    between = np.arange(places[end] + 1, places[start] if after_s - before_s <= hindsight.MAX_FILL_S else 0)
     filled, shares = rows[np.full(len(between), end)], (times_s[between] - before_s) / (after_s - before_s)
     filled.states += shares[:, None, None] * (rows.states[start] - rows.states[end])
     filled.misses += 1

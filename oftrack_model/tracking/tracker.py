@@ -13,11 +13,13 @@ from oftrack_model.tracking.camera import Camera, Moment
 from oftrack_model.tracking.clock import Clock
 from oftrack_model.tracking.keyframes import Keyframes
 from oftrack_model.tracking.life_cycle import Counter, LifeCycle
+from oftrack_model.tracking.mode import Mode
 from oftrack_model.tracking.offline import Offline
 from oftrack_model.tracking.screening import sound
 from oftrack_model.tracking.sections import Sections
 from oftrack_model.tracking.stream import Stream
 
+MODES: dict[str, type[Stream | Sections]] = {"stream": Stream, "section": Sections, "offline": Offline}
 SAME_STAMP_S = 0.001
 MAX_EARLY = 32
 
@@ -33,7 +35,7 @@ class Tracker:
         self.perception = perception or Perception(self.settings)
         self._camera = Camera(self.perception, self.settings)
         self._counter, self._clock, self._keyframes = Counter(), Clock(self.settings.fps), Keyframes()
-        self._mode: Stream | Sections | None = None
+        self._mode: Mode | None = None
         self._ready: list[TrackedFrame] = []
         self._early: list[tuple[float, Detections]] = []
         self._last: Moment | None = None
@@ -77,7 +79,7 @@ class Tracker:
             life = LifeCycle(
                 settings, self._camera.groups, size, self._counter, self._camera.describe(None, np.empty(0))
             )
-            self._mode = {"stream": Stream, "section": Sections, "offline": Offline}[settings.mode](self._camera, life)
+            self._mode = MODES[settings.mode](self._camera, life)
         due = self._keyframes.due(clock.time_s, clock.period_s, settings.detect_every)
         self._last = moment = Moment(
             self._count if index is None else index,
@@ -104,7 +106,7 @@ class Tracker:
         if self._mode is None or self._last is None or stamp > self._last.stamp + SAME_STAMP_S:
             self._early = [*self._early, (stamp, detections)][-MAX_EARLY:]
             return
-        distances = [abs(moment.stamp - stamp) for moment in self._mode.waiting()]
+        distances = [abs(moment.stamp - stamp) for moment in self._mode.open_moments()]
         if distances and min(distances) <= self._clock.period_s + SAME_STAMP_S:  # its own frame may have been dropped
             detections = sound(detections, len(self.class_names), self._last.size)
             self._mode.amend(distances.index(min(distances)), detections)
@@ -127,11 +129,8 @@ class Tracker:
                 raise OFTrackError(f"{name} cannot change while tracking; make a new tracker")
         camera = Camera(self.perception, settings)
         self.settings, self._camera = settings, camera
-        if mode := self._mode:
-            mode.camera = camera
-            for life in mode.lives():
-                life.settings = settings
-                life.keep(camera.is_wanted(life.tracks.class_ids))
+        if self._mode:
+            self._mode.use(camera)
 
     def _take_early(self, stamp: float) -> Detections | None:
         """The latest detections that came ahead of this frame, or of one just before it that never arrived."""
