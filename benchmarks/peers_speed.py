@@ -152,6 +152,6 @@ def plot(runs: dict[str, list[Run]], path: Path) -> None:
     axes.margins(0.15)
     axes.set(xlabel="Frames a second", ylabel="HOTA", xlim=(0, None))
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "peers"}), atomic(path) as draft:
         figure.savefig(draft, format="svg", metadata={"Date": None})

@@ -112,7 +112,7 @@ def first_line_s(*words: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("footage", type=Path)
-    parser.add_argument("--frames", type=positive, default=24, metavar="N", help="for each cell (default: 24)")
+    parser.add_argument("--frames", type=positive, default=16, metavar="N", help="for each cell (default: 16)")
     arguments = parser.parse_args()
     count, modes = arguments.frames, " | ".join(MODES)
     print(f"Time a frame, peak memory and tracks a frame, over {count} frames\n")
