@@ -16,6 +16,7 @@ from oftrack_model.runtime.engine import Array, Backend
 from oftrack_model.runtime.graphs import Graph
 
 MAX_CANDIDATES = 3840  # cells that leave a GPU for each frame; TensorRT's TopK goes no further
+FEW_CLASSES = 8  # with no more than these, copying every cell back is quicker than choosing among them
 TRUNK = ("stride8", "stride16")
 
 
@@ -37,8 +38,8 @@ class YoloxDetector:
         self.engines = Engines(backend, self.graph, limit=16, resident=self._inputs, background=True)
 
     def specialise(self, class_ids: tuple[int, ...]) -> None:
-        """Score these classes alone until another is asked for. A GPU gains nothing, and would have to rebuild."""
-        if not self._backend.on_device:
+        """Score these classes alone until another is asked for. Not on TensorRT, where a rebuild takes minutes."""
+        if self._backend.name != "tensorrt":
             self.scored = class_ids
 
     def graph(self, letterbox: Letterbox, batch: int, class_ids: tuple[int, ...]) -> onnx.ModelProto:
@@ -51,7 +52,7 @@ class YoloxDetector:
             trunk = self._network.add_trunk(graph, letterbox.add_input(graph, batch, self._backend.on_device))
         cells = self._network.add_cells(graph, trunk, batch, letterbox.canvas, class_ids)
         count, best = cell_grid(letterbox.canvas)[1].size, None
-        if self._backend.on_device and count > MAX_CANDIDATES:
+        if self._backend.on_device and count > MAX_CANDIDATES and len(class_ids) > FEW_CLASSES:
             count, best = MAX_CANDIDATES, graph.op_with_outputs(2, "TopK", cells[1], [MAX_CANDIDATES], axis=2)[1]
         for name, tensor, rows in zip(("boxes", "objectness", "classes"), cells, (4, 1, len(class_ids))):
             if best:

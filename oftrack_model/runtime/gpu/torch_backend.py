@@ -54,9 +54,15 @@ class TorchBackend(GpuBackend):
         with no_collection(), torch.cuda.graph(captured, stream=lanes[0], capture_error_mode="thread_local"):
             run_in_lanes(steps, inputs, lanes)
 
+        # Launching it directly spares PyTorch's switch of streams, but older releases do not give out the handle.
+        executable = captured.raw_cuda_graph_exec() if hasattr(captured, "raw_cuda_graph_exec") else None
+
         def replay() -> None:
-            with torch.cuda.stream(target):
-                captured.replay()
+            if executable:
+                self.cuda.call("cudaGraphLaunch", executable, stream)
+            else:
+                with torch.cuda.stream(target):
+                    captured.replay()
 
         replay.keeping = steps  # type: ignore[attr-defined]  # the CUDA graph points into their constants
         return replay

@@ -47,6 +47,7 @@ def _padding(window: dict[str, Any]) -> list[int]:
 
 
 def _max_pool(x: Tensor, *, kernel_shape: list[int], strides: Any = 1, ceil_mode: int = 0, **window: Any) -> Tensor:
+    x = x.contiguous()  # the channels-last kernel is very slow on small maps
     return functional.max_pool2d(x, kernel_shape, strides, _padding(window), window.get("dilations", 1), ceil_mode > 0)
 
 

@@ -33,11 +33,11 @@ def test_it_agrees_with_onnxruntime(torch_backend, yolox_nano, settings):
             assert difference(torch_backend, plan.engine(), graph, plan.engines.resident) < tolerance(graph), name
 
 
-@pytest.mark.parametrize("mode", ["stream", "section"])
-def test_its_tracks_are_the_cpus(torch_backend, yolox_nano, data, mode):
+@pytest.mark.parametrize(("mode", "classes"), [("stream", ()), ("section", "person")])
+def test_its_tracks_are_the_cpus(torch_backend, yolox_nano, data, mode, classes):
     frames = list(islice(open_source(data / "train/mot/TUD-Stadtmitte"), 6))
-    # At the frames' own size, so that no pixel is rounded differently, and with more cells than leave the device.
-    settings = {"mode": mode, "section": 4, "classes": "person", "input_pixels": 640 * 320, "detect_every": 2}
+    # At the frames' own size, so that no pixel is rounded differently, and with more cells than TopK keeps.
+    settings = {"mode": mode, "section": 4, "classes": classes, "input_pixels": 640 * 320, "detect_every": 2}
 
     def track(backend):
         tracker = Tracker(Perception(Settings(**settings, backend="onnxruntime"), backend), **settings)
