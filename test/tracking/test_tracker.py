@@ -58,12 +58,12 @@ def test_speed_age_and_time_since_detection_are_reported(new_tracker, scene, spr
 @in_every_mode
 def test_ids_are_unique_in_a_frame_and_never_reused(new_tracker, scene, sprite, mode):
     random = np.random.default_rng(0)
-    starts_s = np.repeat([0, 4], 6) + random.uniform(0, 0.4, 12)
+    starts_s = np.repeat([0, 8], 6) + random.uniform(0, 0.4, 12)  # further apart than offline mode links
     cars = [
         sprite(*random.uniform((60, 20), (270, 120)), random.uniform(-8, 8, 2), life_s=(start_s, start_s + 1))
         for start_s in starts_s
     ]
-    frames = scene(*cars).play(new_tracker(mode=mode, max_lost_s=0.5), 28, rate_hz=5)
+    frames = scene(*cars).play(new_tracker(mode=mode, max_lost_s=0.5), 48, rate_hz=5)
     assert all(len(set(frame.ids)) == len(frame) for frame in frames)
     early, late = all_ids(frames[:15]), all_ids(frames[15:])
     assert len(early) >= 4 and len(late) >= 4 and min(early) == 1 and max(early) < min(late)
