@@ -70,13 +70,20 @@ class GpuEngine:
         return Pending(arrived)
 
     def _gather(self, name: str, value: DeviceArray | list[DeviceArray]) -> None:
-        pieces = value if isinstance(value, list) else [value]
-        if sum(piece.spec.nbytes for piece in pieces) != self._taken.specs[name].nbytes:
+        spans: list[list[int]] = []  # start and size; frames that were computed in one batch need only one copy
+        lease = None
+        for piece in value if isinstance(value, list) else [value]:
+            if piece.lease is lease and sum(spans[-1]) == piece.address:
+                spans[-1][1] += piece.spec.nbytes
+            else:
+                spans.append([piece.address, piece.spec.nbytes])
+            lease = piece.lease
+        if sum(nbytes for _, nbytes in spans) != self._taken.specs[name].nbytes:
             raise ValueError(f"{name} must have the shape {self._taken.specs[name].shape}")
         address = self._addresses[name]
-        for piece in pieces:
-            self._cuda.copy(address, piece.address, piece.spec.nbytes, self._cuda.main)
-            address += piece.spec.nbytes
+        for start, nbytes in spans:
+            self._cuda.copy(address, start, nbytes, self._cuda.main)
+            address += nbytes
 
     def _copy_out(self, layout: Layout, pool: Pool) -> Lease:
         lease = pool.take()
