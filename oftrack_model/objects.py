@@ -1,7 +1,7 @@
 """What goes into the tracker and what comes out: rows of arrays, one row an object."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,22 +19,27 @@ class Rows:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns().values())))
+        return next(len(value) for value in vars(self).values() if isinstance(value, np.ndarray))
 
     def __getitem__(self: RowsT, rows: Any) -> RowsT:
-        return replace(self, **{name: column[rows] for name, column in self.columns().items()})
+        return self._with({name: column[rows] for name, column in self.columns().items()})
 
     def __add__(self: RowsT, other: RowsT) -> RowsT:
         return self.join([self, other])
 
     def copy(self: RowsT) -> RowsT:
-        return replace(self, **{name: column.copy() for name, column in self.columns().items()})
+        return self._with({name: column.copy() for name, column in self.columns().items()})
 
     @staticmethod
     def join(tables: Sequence[RowsT]) -> RowsT:
         """The rows of one or more tables, one table after another."""
-        joined = {name: np.concatenate([getattr(each, name) for each in tables]) for name in tables[0].columns()}
-        return replace(tables[0], **joined)
+        first = tables[0]
+        return first._with({name: np.concatenate([getattr(each, name) for each in tables]) for name in first.columns()})
+
+    def _with(self: RowsT, columns: dict[str, np.ndarray]) -> RowsT:
+        table = object.__new__(type(self))  # these rows were checked once, and a frame makes many such tables
+        table.__dict__ = vars(self) | columns
+        return table
 
 
 @dataclass

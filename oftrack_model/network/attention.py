@@ -51,7 +51,7 @@ class TemporalAttention(nn.Module):
         return ((1 - _by_object(valid)) * MASKED)[:, None, None]
 
     def remember(self, tokens: Tensor, valid: Tensor) -> list[tuple[Tensor, ...]]:
-        """Each layer's keys and values for the (B, P, N, D) tokens of past frames: computed once, for all iterations."""
+        """Each layer's keys and values for the (B, P, N, D) tokens of past frames, once for all iterations."""
         rows, memories = _by_object(tokens), []
         for layer in self.layers:
             assert isinstance(layer, AttentionLayer)

@@ -62,6 +62,10 @@ def return_odds(lost: Tracks, young: Tracks, alike: np.ndarray, allowed: np.ndar
     return _odds(allowed, RETURN, cues)
 
 
+def log_odds(weights: dict[str, float], cues: dict[str, np.ndarray]) -> np.ndarray:
+    return np.add(weights["bias"], sum(weights[name] * cue for name, cue in cues.items()))
+
+
 def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the pairs with the largest total gain; a pair without gain stays apart."""
     rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
@@ -87,5 +91,5 @@ def _motion_cues(states: np.ndarray, positions: np.ndarray, variance: np.ndarray
 
 def _odds(allowed: np.ndarray, weights: dict[str, float], cues: dict[str, np.ndarray]) -> np.ndarray:
     odds = np.full(allowed.shape, -np.inf)
-    odds[allowed] = weights["bias"] + sum(weights[name] * cue for name, cue in cues.items())
+    odds[allowed] = log_odds(weights, cues)
     return odds

@@ -28,8 +28,9 @@ def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.n
     # What surprises most of the visible objects alike is the camera's motion, and it moves the hidden ones too.
     witnesses = (confidence > CONFIDENT) & (tracks.hits > 1)
     if (count := witnesses.sum()) and not used.all():
-        surprise = np.median((tracks.states - tracks.priors)[witnesses, : motion.PP, :2], axis=0)
-        tracks.states[~used, : motion.PP, :2] += surprise * count / (count + 2)
+        surprises = np.sort((tracks.states - tracks.priors)[witnesses, : motion.PP, :2], axis=0)
+        median = (surprises[(count - 1) // 2] + surprises[count // 2]) / 2  # np.median takes several times as long
+        tracks.states[~used, : motion.PP, :2] += median * count / (count + 2)
 
 
 def _slid(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray) -> np.ndarray:

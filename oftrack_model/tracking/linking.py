@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from oftrack_model.tracking import hindsight, motion
+from oftrack_model.tracking.association import log_odds
 from oftrack_model.tracking.tracks import Tracks
 
 MAX_GAP_S = 5.0
@@ -70,7 +71,7 @@ def _motion_odds(ends: np.ndarray, starts: np.ndarray, gaps_s: np.ndarray) -> np
     sizes = np.exp((before[:, 2:] + after[:, 2:]).sum(axis=1) / 4)
     distance = sum(np.log1p(np.hypot(miss[:, 0], 2 * miss[:, 1]) / sizes) for miss in (forward, backward))
     cues = {"distance": distance, "height change": np.abs(after[:, 3] - before[:, 3]), "gap": gaps_s}
-    return LINK["bias"] + sum(LINK[name] * cue for name, cue in cues.items())
+    return log_odds(LINK, cues)
 
 
 def _best_pairs(ends: np.ndarray, starts: np.ndarray, gains: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,8 @@ The four filters are independent, so all of it is arithmetic on one (N, 5, 4) ar
 position, velocity, and the variance of position, the covariance, and the variance of velocity.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 POSITION, VELOCITY, PP, PV, VV = range(5)
@@ -62,7 +64,9 @@ def extrapolate(states: np.ndarray, steps_s: np.ndarray) -> np.ndarray:
     return boxes_at(states[:, None, POSITION] + states[:, None, VELOCITY] * reach)
 
 
-def predict(states: np.ndarray, step_s: float, acceleration: float) -> np.ndarray:
+@lru_cache(maxsize=64)  # a camera has few different steps
+def _process(step_s: float, acceleration: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (5, 5, 4) matrices that move a state through the step, and the (5, 4) noise that it adds."""
     left, reach = _transition(step_s)
     one, zero = np.ones(4), np.zeros(4)
     moved = [
@@ -73,8 +77,13 @@ def predict(states: np.ndarray, step_s: float, acceleration: float) -> np.ndarra
         [zero, zero, zero, zero, left**2],
     ]
     push = (acceleration * ACCELERATION) ** 2 * step_s
-    noise = np.array([zero, zero, push * step_s**2 / 3 + SHAKE**2 * step_s, push * step_s / 2, push])
-    return np.einsum("ijk,njk->nik", np.array(moved), states) + noise * _units(states[:, POSITION])[:, None] ** 2
+    noise = [zero, zero, push * step_s**2 / 3 + SHAKE**2 * step_s, push * step_s / 2, push]
+    return np.array(moved), np.array(noise)
+
+
+def predict(states: np.ndarray, step_s: float, acceleration: float) -> np.ndarray:
+    moved, noise = _process(step_s, acceleration)
+    return np.einsum("ijk,njk->nik", moved, states) + noise * _units(states[:, POSITION])[:, None] ** 2
 
 
 def update(states: np.ndarray, positions: np.ndarray, variance: np.ndarray) -> np.ndarray:

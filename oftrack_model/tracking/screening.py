@@ -32,10 +32,10 @@ def sound(detections: Detections, class_count: int, size: tuple[int, int]) -> De
 
 def distinct(detections: Detections, groups: np.ndarray) -> Detections:
     """By falling score, without those that repeat a better one, as when a van is both a car and a truck."""
-    detections = detections[np.lexsort((*detections.boxes.T, -detections.scores))]
-    group, boxes = groups[detections.class_ids], detections.boxes
+    order = np.lexsort((*detections.boxes.T, -detections.scores))
+    group, boxes, rank = groups[detections.class_ids[order]], detections.boxes[order], np.arange(len(order))
     repeats = (box.iou(boxes[:, None], boxes) > DUPLICATE_IOU) & (group[:, None] == group)
-    return detections[~np.triu(repeats, 1).any(axis=0)]
+    return detections[order[~(repeats & (rank[:, None] < rank)).any(axis=0)]]
 
 
 class Mask:
