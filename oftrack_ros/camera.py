@@ -131,5 +131,4 @@ class Camera:
         self._locator.depth_messages.append(message)
 
     def _on_detections(self, message: Detection2DArray) -> None:
-        self._health.detected()
         self._between_frames(partial(self._pipeline.add_detections, message))

@@ -20,6 +20,7 @@ class Pipeline:
         self._unanswered: deque[tuple[Header, np.ndarray]] = deque()  # the tracker answers each once, in order
         self._size = 0, 0
         self._understood_a_detection = False
+        self._detections_taken = tracker.detections_taken
 
     @property
     def unfinished(self) -> bool:
@@ -53,6 +54,7 @@ class Pipeline:
             text = f"ignoring detections of other classes: {sorted(left_out)}; name them in `classes` to track them"
             self._health.fault("detections", Level.WARN, text)
         self.tracker.add_detections(messages.stamp_s(message.header), detections)
+        self._note_detections()
 
     def flush(self) -> None:
         self._publish(self.tracker.flush())
@@ -61,7 +63,14 @@ class Pipeline:
         self.flush()
         self.tracker.reset()
 
+    def _note_detections(self) -> None:
+        """Detections whose stamps match no frame are as good as none."""
+        if self.tracker.detections_taken > self._detections_taken:
+            self._detections_taken = self.tracker.detections_taken
+            self._health.detected()
+
     def _publish(self, frames: list[TrackedFrame]) -> None:
+        self._note_detections()
         for frame in frames:
             header, image = self._unanswered.popleft()
             if not len(frame) and self._health.detections_stopped:  # with no detector, empty would read as a clear road

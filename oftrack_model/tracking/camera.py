@@ -54,7 +54,7 @@ class Camera:
             found = found[self.is_wanted(found.class_ids) & (found.scores >= self.settings.min_score)]
         if self.mask:
             found = found[~self.mask.hides(found.boxes, moment.size)]
-        return distinct(found, self.groups)
+        return distinct(found, self.groups, self.settings.nms_iou)
 
     def describe(self, view: View | None, boxes: np.ndarray) -> Looks:
         perception, flow, reid = self.perception, self.settings.flow, self.settings.reid

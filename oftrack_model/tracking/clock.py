@@ -13,15 +13,27 @@ class Clock:
         self.time_s = -self.period_s  # the first frame is at 0
         self._steps: deque[float] = deque(maxlen=9)
         self._stamp: float | None = None
+        self._stamp_time_s, self._repeats = (
+            0.0,
+            0,
+        )  # when that stamp first came, and the frames since without a later one
 
     def tick(self, stamp: float | None, longest_gap_s: float) -> bool:
         """Move to a new frame. False if it does not continue the stream: its stamp jumped back, or far ahead."""
         stamp = stamp if stamp is not None and math.isfinite(stamp) else None
-        step = 0.0 if stamp is None or self._stamp is None else round(stamp - self._stamp, DIGITS)
-        continues = -1.5 * self.period_s < step <= max(longest_gap_s, 3 * self.period_s)
+        known = stamp is not None and self._stamp is not None
+        step = round(stamp - self._stamp, DIGITS) if stamp is not None and self._stamp is not None else 0.0
+        unspent = step - (self.time_s - self._stamp_time_s)  # repeats have used some of the step already
+        continues = step > -1.5 * self.period_s and unspent <= max(longest_gap_s, 3 * self.period_s)
         if step > 0:
-            self._steps.append(step)
+            self._steps.append(max(round(step / (self._repeats + 1), DIGITS), 10**-DIGITS))
             self.period_s = statistics.median_low(self._steps)
-        self._stamp = stamp
-        self.time_s = round(self.time_s + (step if step > 0 and continues else self.period_s), DIGITS)
+        advance = self.period_s
+        if step > 0 and continues:
+            advance = max(unspent, self.period_s / 2) if self._repeats else step
+        self.time_s = round(self.time_s + advance, DIGITS)
+        if known and continues and step <= 0:
+            self._repeats += 1
+        else:
+            self._stamp, self._stamp_time_s, self._repeats = stamp, self.time_s, 0
         return continues

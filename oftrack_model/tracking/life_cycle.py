@@ -20,7 +20,8 @@ MISS_COST = 0.12
 COAST_SCORE = 0.58  # a weaker track that the detector drops is more often false than hidden
 TENTATIVE_S = 0.31
 OVERLAP_S = 0.21  # a lost track may have taken detections for this long after the birth of its successor
-PART_SHARE = 0.73  # a detection this far inside a better one is taken for a part of it
+PART_SHARE = 0.73  # a detection this far inside a better one of its class is taken for a part of it,
+WHOLE_SCORE = 0.75  # unless it scores this, as a child in front of an adult does
 CROWDED_SHARE = 0.3  # a box this far covered shows another object too, so its look is learnt slowly
 CROWDED_RATE = 0.2
 EMBEDDING_S = 0.9
@@ -80,7 +81,10 @@ class LifeCycle:
         self._learn(rows, looks[found], scores[found] * np.where(crowded, CROWDED_RATE, 1))
         self._continue(rows, detections[found], variance[found])
 
-        fresh &= ~((covered > PART_SHARE) & (np.tri(len(detections), k=-1, dtype=bool) | taken)).any(axis=1)
+        better = (np.tri(len(scores), k=-1, dtype=bool) | taken) & (
+            detections.class_ids[:, None] == detections.class_ids
+        )
+        fresh &= (scores >= WHOLE_SCORE) | ~((covered > PART_SHARE) & better).any(axis=1)
         if fresh.any():
             self.tracks, self.looks = tracks + self._newborn(detections[fresh]), self.looks + looks[fresh]
         self._confirm()

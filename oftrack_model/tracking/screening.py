@@ -12,7 +12,7 @@ from oftrack_model.formats.classes import canonical
 from oftrack_model.objects import Detections
 
 CONFUSABLE = ("car", "truck", "bus", "van")
-DUPLICATE_IOU = 0.5
+SAME_CLASS_IOU = 0.8  # the detector has suppressed within each class, as far as it saw fit
 MASKED_SHARE = 0.5
 
 
@@ -21,25 +21,24 @@ def class_groups(class_names: Sequence[str]) -> np.ndarray:
     return np.array([-1 if canonical(name) in CONFUSABLE else i for i, name in enumerate(class_names)], np.int64)
 
 
-def sound(detections: Detections, class_count: int, size: tuple[int, int]) -> Detections:
+def sound(detections: Detections, size: tuple[int, int]) -> Detections:
     """An outside detector's boxes, cut to the image, without the NaN and empty ones."""
-    if (wrong := detections.class_ids[(detections.class_ids < 0) | (detections.class_ids >= class_count)]).size:
-        raise OFTrackError(f"class id {wrong[0]} is not one of the tracker's {class_count} class_names")
     detections = detections[np.isfinite(detections.boxes).all(axis=1) & np.isfinite(detections.scores)]
     detections.boxes, detections.scores = box.clip(detections.boxes, *size), np.clip(detections.scores, 0, 1)
     return detections[(box.sizes(detections.boxes) >= 1).all(axis=1)]
 
 
-def distinct(detections: Detections, groups: np.ndarray) -> Detections:
+def distinct(detections: Detections, groups: np.ndarray, nms_iou: float) -> Detections:
     """By falling score, without those that repeat a better one, as when a van is both a car and a truck."""
     order = np.lexsort((*detections.boxes.T, -detections.scores))
-    group, boxes, rank = groups[detections.class_ids[order]], detections.boxes[order], np.arange(len(order))
-    repeats = (box.iou(boxes[:, None], boxes) > DUPLICATE_IOU) & (group[:, None] == group)
+    classes, boxes, rank = detections.class_ids[order], detections.boxes[order], np.arange(len(order))
+    limits = np.where(classes[:, None] == classes, max(nms_iou, SAME_CLASS_IOU), nms_iou)
+    repeats = (box.iou(boxes[:, None], boxes) > limits) & (groups[classes, None] == groups[classes])
     return detections[order[~(repeats & (rank[:, None] < rank)).any(axis=0)]]
 
 
 class Mask:
-    """Black or transparent where nothing should be tracked. It is stretched over frames of any size."""
+    """Black where nothing should be tracked. It is stretched over frames of any size."""
 
     def __init__(self, path: Path) -> None:
         try:

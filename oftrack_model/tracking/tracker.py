@@ -1,14 +1,18 @@
 """The public tracker: frames in, tracks out."""
 
 from dataclasses import asdict
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from oftrack_model.detection.letterbox import check_size
 from oftrack_model.detection.perception import Perception
 from oftrack_model.errors import OFTrackError
 from oftrack_model.objects import Detections, TrackedFrame
 from oftrack_model.settings import Settings
+from oftrack_model.settings.options import read_yaml
 from oftrack_model.tracking.camera import Camera, Moment
 from oftrack_model.tracking.clock import Clock
 from oftrack_model.tracking.keyframes import Keyframes
@@ -40,6 +44,7 @@ class Tracker:
         self._early: list[tuple[float, Detections]] = []
         self._last: Moment | None = None
         self._count = 0
+        self.detections_taken = 0  # sets of outside detections that found their frame
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -68,10 +73,12 @@ class Tracker:
         `detections` are an outside detector's, for this frame. `index` is the frame's own number, if it has one.
         """
         size = _size_of(image_bgr)
+        self._check(0.0 if stamp is None else stamp, detections)
         if detections is None and stamp is not None:
             detections = self._take_early(stamp)
         if detections is not None:
-            detections = sound(detections, len(self.class_names), size)
+            detections = sound(detections, size)
+            self.detections_taken += 1
         clock, settings = self._clock, self.settings
         if not clock.tick(stamp, settings.max_lost_s) or (self._mode and self._mode.life.size != size):
             self.reset()
@@ -103,13 +110,14 @@ class Tracker:
         """
         if self.perception.has_detector:
             raise OFTrackError("add_detections needs the setting detector='external'")
+        self._check(stamp, detections)
         if self._mode is None or self._last is None or stamp > self._last.stamp + SAME_STAMP_S:
             self._early = [*self._early, (stamp, detections)][-MAX_EARLY:]
             return
         distances = [abs(moment.stamp - stamp) for moment in self._mode.open_moments()]
         if distances and min(distances) <= self._clock.period_s + SAME_STAMP_S:  # its own frame may have been dropped
-            detections = sound(detections, len(self.class_names), self._last.size)
-            self._mode.amend(distances.index(min(distances)), detections)
+            self._mode.amend(distances.index(min(distances)), sound(detections, self._last.size))
+            self.detections_taken += 1
 
     def flush(self) -> list[TrackedFrame]:
         """Answer the frames still buffered. The tracks go on if more frames come."""
@@ -123,14 +131,26 @@ class Tracker:
     def configure(self, **changes: Any) -> None:
         """Change settings that are live: the thresholds and the classes."""
         changes = {name.replace("-", "_"): value for name, value in changes.items()}
-        settings = Settings.resolve(asdict(self.settings) | changes)
-        for name in changes:
-            if not Settings.options()[name].live and getattr(settings, name) != getattr(self.settings, name):
+        from_file = read_yaml(Path(changes.pop("config"))) if "config" in changes else {}
+        settings = Settings.resolve(asdict(self.settings) | from_file | changes)
+        for name, declared in Settings.options().items():
+            if not declared.live and getattr(settings, name) != getattr(self.settings, name):
                 raise OFTrackError(f"{name} cannot change while tracking; make a new tracker")
         camera = Camera(self.perception, settings)
         self.settings, self._camera = settings, camera
         if self._mode:
             self._mode.use(camera)
+
+    def _check(self, stamp: float, detections: Detections | None) -> None:
+        if not isinstance(stamp, Real):
+            raise OFTrackError(f"a stamp must be a number of seconds, not {type(stamp).__name__}")
+        if detections is None:
+            return
+        if not isinstance(detections, Detections):
+            raise OFTrackError(f"give Detections(boxes, scores, class_ids), not {type(detections).__name__}")
+        count, class_ids = len(self.class_names), detections.class_ids
+        if (wrong := class_ids[(class_ids < 0) | (class_ids >= count)]).size:
+            raise OFTrackError(f"class id {wrong[0]} is not one of the tracker's {count} class_names")
 
     def _take_early(self, stamp: float) -> Detections | None:
         """The latest detections that came ahead of this frame, or of one just before it that never arrived."""
@@ -147,4 +167,5 @@ def _size_of(image: np.ndarray) -> tuple[int, int]:
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
         given = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
         raise OFTrackError(f"an image must be a uint8 BGR array of shape (height, width, 3), not {given}")
+    check_size(*image.shape[:2])
     return image.shape[1], image.shape[0]

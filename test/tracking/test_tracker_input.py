@@ -260,3 +260,47 @@ def test_memory_does_not_grow_with_the_stream(new_tracker, scene, sprite, mode, 
         sizes.append(held(tracker))
     assert detector != "busy" or tracker.next_id > 12  # tracks came and went in each of the 12 laps
     assert (np.max(sizes[-28:], axis=0) <= 1.03 * np.max(sizes[42:70], axis=0)).all()
+
+
+def _still_scene(tracker, detections, count=5):
+    image = np.random.default_rng(0).integers(0, 256, (96, 160, 3), np.uint8)
+    return [tracker.update(image, index / 10, detections)[0] for index in range(count)][-1]
+
+
+@pytest.mark.parametrize(
+    ("boxes", "scores", "class_ids"),
+    [
+        pytest.param([[10, 5, 150, 85], [30, 55, 80, 84]], [0.9, 0.65], [5, 2], id="a car in front of a bus"),
+        pytest.param([[10, 5, 50, 85], [20, 45, 40, 85]], [0.9, 0.85], [0, 0], id="a child in front of an adult"),
+        pytest.param([[10, 5, 50, 85], [22, 5, 62, 85]], [0.9, 0.9], [0, 0], id="two people side by side"),
+    ],
+)
+def test_overlapping_objects_each_get_a_track(new_tracker, boxes, scores, class_ids):
+    assert _still_scene(new_tracker(), Detections(boxes, scores, class_ids)).ids.tolist() == [1, 2]
+
+
+def test_an_oversized_frame_is_refused_before_it_joins_a_section(new_tracker):
+    tracker, image = new_tracker(mode="section"), np.zeros((96, 160, 3), np.uint8)
+    tracker.update(image, 0.0)
+    with pytest.raises(OFTrackError, match="sides"):
+        tracker.update(np.zeros((1, 20_000, 3), np.uint8), 0.1)
+    assert [frame.index for frame in tracker.flush()] == [0]
+
+
+def test_arguments_of_the_wrong_kind_are_named(new_tracker):
+    tracker, image = new_tracker(), np.zeros((96, 160, 3), np.uint8)
+    with pytest.raises(OFTrackError, match="Detections"):
+        tracker.update(image, 0.0, np.zeros((1, 6)))
+    with pytest.raises(OFTrackError, match="stamp"):
+        tracker.update(image, Detections.empty())
+    with pytest.raises(OFTrackError, match="class id 99"):
+        tracker.add_detections(5.0, Detections([[1, 1, 9, 9]], [1], [99]))
+
+
+def test_detections_that_match_no_frame_are_not_counted_as_taken(new_tracker):
+    tracker, image = new_tracker(), np.zeros((96, 160, 3), np.uint8)
+    tracker.update(image, 100.0)
+    tracker.add_detections(0.0, Detections.empty())
+    assert tracker.detections_taken == 0
+    tracker.add_detections(100.0, Detections.empty())
+    assert tracker.detections_taken == 1
