@@ -26,9 +26,7 @@ SETTINGS = {
     "Stream, T = 2": {"section": 2},
     "Stream, shared backbone": {"features": "shared"},
     **{f"Section, T = {length}": SECTION | {"section": length} for length in (2, 4, 8)},
-    **{f"Section, iterations = {count}": SECTION | {"iterations": count} for count in (1, 2, 4)},
-    "Section, no re-identification": SECTION | {"reid": False},
-    "Section, shared backbone": SECTION | {"features": "shared"},
+    **{f"Section, iterations = {count}": SECTION | {"iterations": count} for count in (1, 2)},
     "Offline": {"mode": "offline"},
 }
 # Two phases of equal length each. A curvature of 0.04 is to the relative loss about what the paper's 0.5 is to pixels.
@@ -45,35 +43,42 @@ def train(arguments: argparse.Namespace, name: str, first_phase: str, curvature:
     for phase, out in ((first_phase, f"{name}-{seed}-first"), (FORWARD, f"{name}-{seed}")):
         flags = f"{phase} --curvature {curvature} --seed {seed} --steps {arguments.steps // 2} --batch 8".split()
         paths = [arguments.train, "--recipe", RECIPE, "--init", start, "--out", arguments.runs / out]
-        subprocess.run([sys.executable, "-m", "oftrack_model", "train", *map(str, paths), *flags], check=True)
+        oftrack("train", *paths, *flags)
         start = arguments.runs / out
 
 
+def oftrack(*words: object) -> None:
+    subprocess.run([sys.executable, "-m", "oftrack_model", *map(str, words)], check=True)
+
+
 def score(val: Path, variants: dict[str, dict]) -> dict[str, list[float]]:
-    """HOTA at each rate. Variants that read the same features share one pass of the detector and the encoder."""
+    """HOTA at each rate, for each sequence's commonest class. The detector runs once, and so does each encoder."""
     from oftrack_model import Settings
     from oftrack_model.evaluation.clips import mean_hota, prepare, score_clip
+    from oftrack_model.evaluation.replay import load_perception
     from oftrack_model.evaluation.sequences import find_labelled
 
     def among(settings: dict, *names: str) -> Settings:
-        return Settings.of({name: settings[name] for name in names if name in settings})
+        return Settings.of({name: settings[name] for name in (*names, "classes", "detections") if name in settings})
 
-    figures = {}
-    for encoder in dict.fromkeys(among(each, "features", "weights") for each in variants.values()):
+    clips, scores = {name: [] for name in variants}, {name: [] for name in variants}
+    for sequence in find_labelled(val):
         with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
-            clips = [
-                clip
-                for number, sequence in enumerate(find_labelled(val))
-                for clip in prepare(sequence, RATES, 0, encoder, Path(folder) / str(number), pool)
-                if clip.length >= 20
-            ]
+            given = {"classes": sequence.truth(sequence.labelled[1]).classes[0] or "person"}
+            given["detections"] = f"{folder}/detections.txt"
+            oftrack("detect", sequence.images_path, "--classes", given["classes"], "--out", given["detections"])
+            cached = {}
             for name, settings in variants.items():
-                if among(settings, "features", "weights") == encoder:
-                    models = among(settings, "features", "weights", "iterations", "section", "mode")
-                    means = mean_hota(clips, [score_clip(models, clip, settings) for clip in clips], RATES)
-                    figures[name] = [means[rate] for rate in RATES]
-                    print(name, np.round(figures[name], 1), file=sys.stderr)
-    return figures
+                encoder = among(given | settings, "features", "weights")
+                if encoder not in cached:
+                    cached[encoder] = prepare(sequence, RATES, 0, encoder, Path(folder) / str(len(cached)), pool)
+                models = among(given | settings, "features", "weights", "iterations", "section", "mode")
+                long_enough = [clip for clip in cached[encoder] if clip.length >= 20]
+                clips[name] += long_enough
+                scores[name] += [score_clip(models, clip, settings) for clip in long_enough]
+                load_perception.cache_clear()
+                print(sequence.name, name, np.round(scores[name][-len(long_enough) :], 1), file=sys.stderr)
+    return {name: [mean_hota(clips[name], scores[name], RATES)[rate] for rate in RATES] for name in variants}
 
 
 def report(val: Path, runs: Path) -> None:
