@@ -7,6 +7,7 @@ from torch.nn import functional
 from oftrack_model.settings.network import NetworkSettings
 
 STRIDE = 8
+INPUT_GAIN, INPUT_OFFSET = 1 / 64, -1.8
 
 
 class ConvBlock(nn.Module):
@@ -39,6 +40,7 @@ class StandaloneEncoder(Encoder):
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__(settings, 32, 64)
+        self._normalises = True
         self.stem = ConvBlock(3, 16, 4, 4)
         self.down8 = ConvBlock(16, 32, 4, 2, 1)
         self.refine8 = ConvBlock(32, 32, 3, 1, 1)
@@ -48,10 +50,18 @@ class StandaloneEncoder(Encoder):
 
     def forward(self, image: Tensor) -> Tensor:
         """`image` is (B, 3, H, W), BGR from 0 to 255."""
-        fine = self.down8(self.stem(image * (1 / 64) - 1.8))
+        fine = self.down8(self.stem(image * INPUT_GAIN + INPUT_OFFSET if self._normalises else image))
         fine = fine + self.refine8(fine)
         coarse = self.down16(fine)
         return self.merge(fine, coarse + self.context2(self.context1(coarse)))
+
+    @torch.no_grad()
+    def fold_normalisation(self) -> None:
+        """For export: the stem has no padding, so it can take in the normalisation and save passes over the image."""
+        weight, mean = self.stem.conv.weight, self.stem.norm.get_buffer("running_mean")
+        mean -= INPUT_OFFSET * weight.sum(dim=(1, 2, 3))
+        weight *= INPUT_GAIN
+        self._normalises = False
 
 
 class SharedEncoder(Encoder):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from oftrack_model.files import atomic
+from oftrack_model.network.encoder import StandaloneEncoder
 from oftrack_model.network.flow_head import Guess, Past
 from oftrack_model.network.model import FlowModel
 from oftrack_model.network.tracing import Shapes, trace
@@ -67,6 +68,8 @@ def export(model: FlowModel, folder: Path) -> None:
     with atomic(folder) as draft:
         draft.mkdir()
         model.save(draft)
+        if isinstance(model.encoder, StandaloneEncoder):
+            model.encoder.fold_normalisation()
         onnx.save(trace(model.encoder, images, {"features": ("B", channels, "h", "w")}), draft / "encoder.onnx")
         onnx.save(trace(_Head(model), request, answers), draft / "head.onnx")
         onnx.save(trace(_Describe(model), targets, looks), draft / "describe.onnx")
