@@ -17,7 +17,7 @@ import numpy as np
 RECIPE = Path(__file__).resolve().parent.parent / "config/train/standalone.yaml"
 RATES = ("native", "2")
 SEEDS = (1, 2)
-SECTION = {"mode": "section"}
+SECTION = {"mode": "section", "iterations": 4}
 SETTINGS = {
     "Stream mode": {},
     "Stream, no flow": {"flow": False},
@@ -27,7 +27,7 @@ SETTINGS = {
     "Stream, shared backbone": {"features": "shared"},
     **{f"Section, T = {length}": SECTION | {"section": length} for length in (2, 4, 8)},
     **{f"Section, iterations = {count}": SECTION | {"iterations": count} for count in (1, 2)},
-    "Offline": {"mode": "offline"},
+    "Offline": SECTION | {"mode": "offline"},
 }
 # Two phases of equal length each. A curvature of 0.04 is to the relative loss about what the paper's 0.5 is to pixels.
 FORWARD, MASKED = "--forward-share 1 --anchored-share 0", "--forward-share 0 --anchored-share 0"
@@ -72,7 +72,7 @@ def score(val: Path, variants: dict[str, dict]) -> dict[str, list[float]]:
                 encoder = among(given | settings, "features", "weights")
                 if encoder not in cached:
                     cached[encoder] = prepare(sequence, RATES, 0, encoder, Path(folder) / str(len(cached)), pool)
-                models = among(given | settings, "features", "weights", "iterations", "section", "mode")
+                models = among(given | settings, "features", "weights", "iterations", "section")
                 long_enough = [clip for clip in cached[encoder] if clip.length >= 20]
                 clips[name] += long_enough
                 scores[name] += [score_clip(models, clip, settings) for clip in long_enough]

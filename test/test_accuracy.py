@@ -24,7 +24,7 @@ def hota(data, yolox_nano, tmp_path_factory):
             cached[name, features] = remember(
                 Settings(features=features), frames, [name], tmp_path_factory.mktemp(name)
             )
-        perception = load_perception(Settings(features=features, mode=settings.get("mode", "stream")))
+        perception = load_perception(Settings(features=features))
         results = replay(perception, cached[name, features][::stride], settings | {"classes": name})
         return score(Truth(read_labels(source.labels), range(0, FRAMES, stride)), results, name)["HOTA"]
 

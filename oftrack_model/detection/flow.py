@@ -8,7 +8,6 @@ import onnx
 
 from oftrack_model import boxes as box_maths
 from oftrack_model.detection.view import View, stacked
-from oftrack_model.errors import OFTrackError
 from oftrack_model.manifest import Manifest
 from oftrack_model.runtime.buckets import GROUP_SIZE, Engines, bucket, padded, spatial_groups
 from oftrack_model.runtime.engine import Backend
@@ -26,9 +25,7 @@ _BOXES = ("origins", "starts", "past_boxes")
 class FlowNetwork:
     def __init__(self, folder: Path, manifest: Manifest, iterations: int, section: int, backend: Backend) -> None:
         trained = manifest.network.iterations
-        if iterations > trained:
-            raise OFTrackError(f"iterations must be at most {trained} for the weights in {folder}, not {iterations}")
-        self._manifest, self._iterations = manifest, iterations or trained
+        self._manifest, self._iterations = manifest, min(iterations or trained, trained)
         self._head, self._describe = read_model(folder / "head.onnx"), read_model(folder / "describe.onnx")
         self.object_buckets = GPU_OBJECTS if backend.on_device else CPU_OBJECTS
         # Frames and past frames are padded too, so the start and end of a stream compile nothing of their own.

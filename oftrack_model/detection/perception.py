@@ -56,9 +56,7 @@ class Perception:
         if self._yolox and self._wanted:
             self._yolox.specialise(self._wanted)
         self.encoder = FeatureNetwork(folder, manifest.feature_channels, self.backend, self._precision, backbone)
-        # Stream mode starts from the motion prior, which is close already; a section reaches further ahead.
-        iterations = settings.iterations or (min(2, manifest.network.iterations) if settings.mode == "stream" else 0)
-        self.flow = FlowNetwork(folder, manifest, iterations, settings.section, self.backend)
+        self.flow = FlowNetwork(folder, manifest, settings.iterations, settings.section, self.backend)
         self.reid = ReidNetwork(Path(settings.reid_model).expanduser(), self.backend) if settings.reid_model else None
         self.backend_name, self.has_detector = self.backend.name, self.detector is not None
         self.detector_name = self.detector.name if self.detector else "external"

@@ -15,7 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "driving": _DRIVING,
     "people": {"classes": ("person",)},
-    "paper": {"mode": "section", "section": 8, "features": "shared", "detect_every": 1},
+    "paper": {"mode": "section", "section": 8, "features": "shared", "detect_every": 1, "iterations": 0},
     "jetson": {**_DRIVING, "backend": "tensorrt"},
 }
 

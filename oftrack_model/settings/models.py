@@ -15,7 +15,7 @@ class ModelSettings(Options):
         "yolox-nano, yolox-tiny, yolox-s, a YOLOX .onnx or .pth file, hf:MODEL for a Hugging Face detector, "
         "or external when you supply the detections",
     )
-    detections: str = option("", "a MOT detections file to use in place of the detector")
+    detections: str = option("", "a MOT or KITTI detections file to use in place of the detector")
     classes: tuple[str, ...] = option((), "the class names to track; all of the detector's when empty", live=True)
     features: str = option(
         "standalone",
@@ -24,7 +24,7 @@ class ModelSettings(Options):
     )
     weights: str = option("", "a folder of flow weights from `oftrack train`; the shipped ones when empty")
     iterations: int = option(
-        0, "refinement steps of the flow head; 0 is 2 in stream mode, and otherwise all it has", 0, 12
+        2, "refinement steps of the flow head, up to as many as it was trained with; 0 is all", 0, 12
     )
     reid_model: str = option("", "an ONNX re-identification model to use in place of the built-in embedding")
     input_pixels: int = option(480_000, "the area that each frame is resized to for the networks", 16_384, 4_200_000)

@@ -158,7 +158,6 @@ def test_an_outside_detector_has_cocos_classes_unless_others_are_named(perceive)
         ({"detector": "absent.onnx"}, "no such file"),
         ({"detector": "external", "features": "shared"}, "come from a YOLOX detector"),
         ({"weights": SHIPPED / "standalone", "features": "shared"}, "are standalone"),
-        ({"iterations": 12}, "at most"),
         ({"precision": "int8"}, "oftrack export --calibrate"),
         ({"reid_model": SHIPPED / "standalone/head.onnx"}, "one float32 input"),
     ],
