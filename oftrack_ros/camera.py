@@ -105,7 +105,7 @@ class Camera:
         elif self._locator.info is None and self._outputs.wants_3d and self._health.counts["answered"]:
             symptoms.append(Symptom(Level.WARN, f"no 3D output without CameraInfo: {self._info.why_silent()}"))
         if self._health.detections_stopped:
-            reason = self._detections.why_silent()
+            reason = self._detections.why_silent("nothing arrives with the stamp of a recent image")
             symptoms.append(Symptom(Level.ERROR, f"no detections, so empty tracks are withheld: {reason}"))
         model = self.tracker.perception
         return symptoms, figures | {"backend": model.backend_name, "detector": model.detector_name}

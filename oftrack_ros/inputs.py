@@ -52,7 +52,7 @@ class Input:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
-    def why_silent(self) -> str:
+    def why_silent(self, otherwise: str = "nothing arrives") -> str:
         """The likeliest reason that nothing arrives."""
         publishers = self._publishers()
         if not publishers:
@@ -63,7 +63,7 @@ class Input:
             return f"{self.name} carries {publishers[0].topic_type}, not {' or '.join(self._types)}"
         if self._form[1] and any(each.qos_profile.reliability != ReliabilityPolicy.RELIABLE for each in publishers):
             return f"{self.name} is published with best effort, which reliability:=reliable cannot receive"
-        return f"{self.name} has a publisher, but nothing arrives"
+        return f"{self.name} has a publisher, but {otherwise}"
 
     def _publishers(self) -> list[Any]:
         return self._node.get_publishers_info_by_topic(self._topic)

@@ -25,9 +25,8 @@ class Renaming(NamedTuple):
 def link(
     frames: list[Tracks], times_s: np.ndarray, embeddings: Mapping[int, np.ndarray], groups: np.ndarray
 ) -> tuple[list[Tracks], Renaming]:
-    """Each frame's shown tracks after linking. `embeddings` are by ID; without them only motion counts."""
-    shown = [tracks[tracks.shown] for tracks in frames]
-    rows, places = Tracks.join(shown), np.repeat(np.arange(len(shown)), [len(tracks) for tracks in shown])
+    """Each frame's shown tracks, before linking and after. `embeddings` are by ID; without them only motion counts."""
+    rows, places = Tracks.join(frames), np.repeat(np.arange(len(frames)), [len(tracks) for tracks in frames])
     identities, first = np.unique(rows.ids, return_index=True)
     last = len(rows) - 1 - np.unique(rows.ids[::-1], return_index=True)[1]
     ends, starts = _candidates(times_s[places[last]], times_s[places[first]])

@@ -27,8 +27,12 @@ class Offline(Sections):
             return []
         moments, groups = [record.moment for record in self._records], self.camera.groups
         times_s = np.array([moment.time_s for moment in moments])
-        frames, renamed = link(review(self._records, groups), times_s, self._embeddings, groups)
-        self._records, self._embeddings = [], {}
+        frames = review(self._records, groups)
+        self._records = []  # a long recording's tables are large, so each goes as soon as the next is made
+        self._held.clear()  # going back would undo the linking
+        frames = [tracks[tracks.shown] for tracks in frames]
+        frames, renamed = link(frames, times_s, self._embeddings, groups)
+        self._embeddings = {}
         live = self.life.tracks  # should more frames come, each linked track goes on from its last tracklet
         self.life.keep(~np.isin(live.ids, list(renamed.continued)))
         self.life.tracks.ids[:] = [renamed.ids.get(each, each) for each in self.life.tracks.ids.tolist()]

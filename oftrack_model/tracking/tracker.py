@@ -116,7 +116,8 @@ class Tracker:
             return
         distances = [abs(moment.stamp - stamp) for moment in self._mode.open_moments()]
         if distances and min(distances) <= self._clock.period_s + SAME_STAMP_S:  # its own frame may have been dropped
-            self._mode.amend(distances.index(min(distances)), sound(detections, self._last.size))
+            latest = len(distances) - 1 - distances[::-1].index(min(distances))  # of frames that share a stamp
+            self._mode.amend(latest, sound(detections, self._last.size))
             self.detections_taken += 1
 
     def flush(self) -> list[TrackedFrame]:
