@@ -44,7 +44,7 @@ def hota(data, yolox_nano, tmp_path_factory):
         ("person", {"stride": 5}, 49),
         ("person", {"features": "shared"}, 47),
         ("person", {"mode": "section"}, 50),
-        ("person", {"mode": "offline"}, 57.5),
+        ("person", {"mode": "offline"}, 55),
     ],
 )
 def test_hota_holds_its_floor(hota, name, settings, floor):

@@ -25,6 +25,7 @@ WHOLE_SCORE = 0.75  # unless it scores this, as a child in front of an adult doe
 CROWDED_SHARE = 0.3  # a box this far covered shows another object too, so its look is learnt slowly
 CROWDED_RATE = 0.2
 EMBEDDING_S = 0.9
+LEAVING_SPEED = 0.3  # box widths a second
 EPSILON_S = 0.001  # durations are often whole numbers of frames, and jitter should not decide such ties
 
 
@@ -101,10 +102,21 @@ class LifeCycle:
         tracks.shown = (tracks.ids > 0) & (seen | held)
         patience_s = np.where(current | (tracks.ids > 0), max(settings.max_lost_s, settings.hold_s), TENTATIVE_S)
         alive = ((undetected_s < patience_s) | (current & confident)) & (inside > 0.05)
+        alive &= current | coasting | ~self._leaving(boxes)
         if len(tracks) > MAX_TRACKS:
             alive[np.lexsort((-tracks.scores, undetected_s))[MAX_TRACKS:]] = False
         if not alive.all():
             self.keep(alive)
+
+    def _leaving(self, boxes: np.ndarray) -> np.ndarray:
+        """The tracks that move out through a side. Detectors cut their boxes there, so those never seem to get out,
+        and would linger as ghosts and take the detections of the next object to leave.
+        """
+        widths = boxes[:, 2] - boxes[:, 0]
+        speeds = self.tracks.states[:, motion.VELOCITY, 0] / widths
+        return ((boxes[:, 0] < 0) & (speeds < -LEAVING_SPEED)) | (
+            (boxes[:, 2] > self.size[0]) & (speeds > LEAVING_SPEED)
+        )
 
     def _variance(self, detections: Detections) -> np.ndarray:
         noise = self.settings.detection_noise * 0.8 / np.clip(detections.scores, 0.1, 0.8)

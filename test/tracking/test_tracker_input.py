@@ -304,3 +304,12 @@ def test_detections_that_match_no_frame_are_not_counted_as_taken(new_tracker):
     assert tracker.detections_taken == 0
     tracker.add_detections(100.0, Detections.empty())
     assert tracker.detections_taken == 1
+
+
+def test_an_object_that_leaves_through_the_side_is_not_held(new_tracker):
+    tracker, image = new_tracker(hold_s=0.5, flow=False), np.zeros((96, 160, 3), np.uint8)
+    for index in range(8):
+        left = 50 + 8 * index
+        (frame,) = tracker.update(image, index / 10, Detections([[left, 20, min(left + 70, 160), 70]], [0.9], [2]))
+    assert frame.ids.tolist() == [1]
+    assert len(tracker.update(image, 0.8, Detections.empty())[0]) == 0
