@@ -13,16 +13,15 @@ class Clock:
         self.time_s = -self.period_s  # the first frame is at 0
         self._steps: deque[float] = deque(maxlen=9)
         self._stamp: float | None = None
-        self._stamp_time_s, self._repeats = (
-            0.0,
-            0,
-        )  # when that stamp first came, and the frames since without a later one
+        self._stamp_time_s = 0.0  # when that stamp first came
+        self._repeats = 0  # frames since then without a later stamp
 
     def tick(self, stamp: float | None, longest_gap_s: float) -> bool:
         """Move to a new frame. False if it does not continue the stream: its stamp jumped back, or far ahead."""
         stamp = stamp if stamp is not None and math.isfinite(stamp) else None
-        known = stamp is not None and self._stamp is not None
-        step = round(stamp - self._stamp, DIGITS) if stamp is not None and self._stamp is not None else 0.0
+        known, step = False, 0.0
+        if stamp is not None and self._stamp is not None:
+            known, step = True, round(stamp - self._stamp, DIGITS)
         unspent = step - (self.time_s - self._stamp_time_s)  # repeats have used some of the step already
         continues = step > -1.5 * self.period_s and unspent <= max(longest_gap_s, 3 * self.period_s)
         if step > 0:

@@ -33,7 +33,7 @@ class Offline(Sections):
         frames = [tracks[tracks.shown] for tracks in frames]
         frames, renamed = link(frames, times_s, self._embeddings, groups)
         self._embeddings = {}
-        live = self.life.tracks  # should more frames come, each linked track goes on from its last tracklet
-        self.life.keep(~np.isin(live.ids, list(renamed.continued)))
+        # Should more frames come, each linked track goes on from its last tracklet.
+        self.life.keep(~np.isin(self.life.tracks.ids, list(renamed.continued)))
         self.life.tracks.ids[:] = [renamed.ids.get(each, each) for each in self.life.tracks.ids.tolist()]
         return [self.camera.report(tracks, moment) for tracks, moment in zip(frames, moments)]
