@@ -1,10 +1,14 @@
-"""The node's parameters: the tracker's settings, and the ones declared here. Needs no ROS."""
+"""The node's parameters: the tracker's settings, and the ones declared here."""
 
 import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+from rclpy.exceptions import NameValidationException
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from oftrack_model.errors import OFTrackError, unknown
 from oftrack_model.settings import Settings
@@ -29,6 +33,14 @@ class CameraSettings(Options):
     rectified: bool = option(False, "the images have no lens distortion; implied by a topic named image_rect*")
     camera_height_m: float = option(0.0, "the camera's height above level ground; 0 when unknown", 0.0, 1000.0)
     camera_pitch_deg: float = option(0.0, "how far the camera looks down; required with its height", -80.0, 80.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.image_size) not in (0, 2):
+            raise OFTrackError(f"image_size must be a width and a height, not {list(self.image_size)}")
+        for name, declared in self.options().items():
+            if name.endswith("_topic") and getattr(self, name) != declared.default:
+                _check_topic(name, getattr(self, name))
 
 
 @dataclass(frozen=True)
@@ -74,8 +86,6 @@ class Setup:
                 raise OFTrackError(f"cameras need different names of letters, digits and underscores, not '{name}'")
             own = _pick(given, CameraSettings.options(), f"{name}.")
             camera = replace(node, **own)
-            if len(camera.image_size) not in (0, 2):
-                raise OFTrackError(f"image_size must be a width and a height, not {list(camera.image_size)}")
             if camera.camera_height_m and "camera_pitch_deg" not in {**given, **own}:
                 raise OFTrackError("camera_height_m needs camera_pitch_deg too; that is 0 for a level camera")
             own = _pick(given, _TRACKER_OPTIONS_OF_A_CAMERA, f"{name}.")
@@ -105,6 +115,14 @@ class Setup:
             if difflib.get_close_matches(name, known, cutoff=0.8):
                 raise unknown("parameter", name, known)
         return others
+
+
+def _check_topic(name: str, topic: str) -> None:
+    try:
+        validate_full_topic_name(expand_topic_name(topic, NAME, "/"))
+    except (NameValidationException, ValueError):
+        rule = "use words of letters, digits and underscores between single slashes, as in /camera/image_raw"
+        raise OFTrackError(f"{name} '{topic}' is not a topic name; {rule}") from None
 
 
 def _pick(given: Mapping[str, Any], names: Iterable[str], prefix: str = "") -> dict[str, Any]:

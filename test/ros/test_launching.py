@@ -5,7 +5,7 @@ import yaml
 
 from oftrack_model import OFTrackError
 from oftrack_model.settings import PRESETS
-from oftrack_ros.launching import arguments, nodes
+from oftrack_ros.launching import arguments, nodes, refuse_unknown
 from oftrack_ros.settings import Setup
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +17,7 @@ def launch(**given):
 
 def test_with_no_arguments_the_node_gets_no_parameters_and_is_respawned():
     (tracker,) = launch()
-    assert (tracker["parameters"], tracker["respawn"], tracker["namespace"]) == ([], True, None)
+    assert (tracker["parameters"], tracker["respawn"], tracker["namespace"]) == ([], True, "")
 
 
 def test_arguments_come_after_the_file_that_they_override():
@@ -40,11 +40,26 @@ def test_every_preset_reaches_the_tracker(preset):
         ({"params_file": "absent.yaml"}, "absent.yaml"),
         ({"rviz": "maybe"}, "true or false"),
         ({"preset": "drive"}, "driving"),
+        ({"image_topic": "/camera/image raw"}, "image_topic '/camera/image raw' is not a topic name"),
+        ({"cameras": "front", "rear.image_topic": "a"}, "'rear' is not among"),
     ],
 )
 def test_a_mistake_stops_the_launch(given, words):
     with pytest.raises(OFTrackError, match=words):
         launch(**given)
+
+
+def test_a_cameras_own_parameters_are_arguments_too():
+    (tracker,) = launch(cameras="front,rear", **{"rear.image_size": "[640, 480]"})
+    assert [each.node.image_size for each in Setup.resolve(tracker["parameters"][0]).cameras] == [(), (640, 480)]
+
+
+def test_a_misspelt_argument_is_refused_unless_it_may_be_another_files():
+    command = ["ros2", "launch", "oftrack_ros", "tracker.launch.py", "rviz:=true", "a.mask:=b", "emulate_tty:=1"]
+    refuse_unknown(command)
+    with pytest.raises(OFTrackError, match="did you mean 'classes'"):
+        refuse_unknown([*command, "clases:=car"])
+    refuse_unknown(["ros2", "launch", "my_robot", "tracker.launch.py", "model:=robot.urdf"])
 
 
 def test_rviz_shows_the_first_cameras_topics():
