@@ -153,7 +153,8 @@ def _decode(data: np.ndarray, flags: int) -> np.ndarray:
 def _decompress(message: Any) -> np.ndarray:
     """image_transport's format reads 'ORIGINAL; CODEC compressed STORED'; other publishers name only the codec."""
     original, _, stored = message.format.lower().partition(";")
-    mosaic = LAYOUTS.get(original) if original.startswith("bayer") and "compressed bgr" not in stored else None
+    developed = any(f"compressed {name}" in stored for name in ("bgr", "rgb", "mono"))  # its JPEG of Bayer is grey
+    mosaic = LAYOUTS.get(original) if original.startswith("bayer") and not developed else None
     # Never turned upright: CameraInfo and the published boxes refer to the pixels as they were sent.
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION | (0 if mosaic else cv2.IMREAD_COLOR)
     try:
@@ -165,6 +166,8 @@ def _decompress(message: Any) -> np.ndarray:
 
 
 def _decompress_depth(message: Any, inverse: bool) -> np.ndarray:
+    if message.format.endswith(" rvl"):
+        raise OFTrackError("depth that is compressed with RVL cannot be read; set the publisher's format to png")
     data = _bytes(message)
     start = _DEPTH_HEADER_BYTES if "compresseddepth" in message.format.lower() else 0
     try:

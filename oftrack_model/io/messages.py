@@ -121,17 +121,20 @@ def vision_info_message(types: Types, header: Any, detector_name: str, label_top
 def read_boxes(message: Any) -> tuple[list[str], np.ndarray, np.ndarray, list[str]]:
     """The IDs, (N, 4) boxes, (N,) scores and classes of a Detection2DArray, from each row's likeliest hypothesis.
 
-    A row without a hypothesis has the class "" and the score 1.
+    A row without a hypothesis has the class "" and the score 1. A rotated box gives the upright one around it.
     """
-    ids, boxes_cxcywh, scores, names = [], [], [], []
+    ids, rows, scores, names = [], [], [], []
     for detection in message.detections:
         box = detection.bbox
         best = max((each.hypothesis for each in detection.results), key=lambda each: each.score, default=None)
         ids.append(detection.id)
-        boxes_cxcywh.append((box.center.position.x, box.center.position.y, box.size_x, box.size_y))
+        rows.append((box.center.position.x, box.center.position.y, box.size_x, box.size_y, box.center.theta))
         scores.append(best.score if best else 1.0)
         names.append(best.class_id if best else "")
-    return ids, from_cxcywh(np.array(boxes_cxcywh, np.float64).reshape(-1, 4)), np.array(scores, np.float64), names
+    centres, sizes, angles = np.hsplit(np.array(rows, np.float64).reshape(-1, 5), [2, 4])
+    with np.errstate(invalid="ignore"):  # what is not finite stays so, for the caller to drop
+        upright = sizes * np.abs(np.cos(angles)) + sizes[:, ::-1] * np.abs(np.sin(angles))
+    return ids, from_cxcywh(np.hstack([centres, upright])), np.array(scores, np.float64), names
 
 
 def to_detections(message: Any, class_names: Sequence[str]) -> tuple[Detections, set[str]]:

@@ -57,6 +57,12 @@ def test_bayer(picture, pattern):
     assert difference(to_bgr(compressed(cells, f"bayer_{pattern}8; png compressed ")), picture(1)) <= 2
 
 
+def test_a_mosaic_that_image_transport_made_grey_is_not_developed_again(picture):
+    grey = mosaic(picture(1), "rggb")
+    assert np.array_equal(to_bgr(compressed(grey, "bayer_rggb8; jpeg compressed mono8")), np.dstack([grey] * 3))
+    assert difference(to_bgr(compressed(grey, "bayer_rggb8; jpeg compressed bayer_rggb8")), picture(1)) <= 2
+
+
 @pytest.mark.parametrize("padding", [0, 6])
 @pytest.mark.parametrize("encoding", ["yuyv", "yuv422_yuy2", "uyvy", "yuv422", "nv12", "nv21"])
 def test_yuv(picture, encoding, padding):
@@ -133,5 +139,7 @@ def test_depth_is_in_metres_and_nan_where_unknown():
         compressed(inverse, "32FC1; compressedDepth png", prefix=struct.pack("<iff", 0, 60000, 10)),
     ):
         np.testing.assert_allclose(to_depth_m(image), expected, rtol=1e-4)
+    with pytest.raises(OFTrackError, match="RVL"):
+        to_depth_m(SimpleNamespace(format="16UC1; compressedDepth rvl", data=bytes(100)))
     with pytest.raises(OFTrackError, match="rgb8"):
         to_depth_m(message(np.zeros((2, 2, 3), np.uint8), "rgb8"))

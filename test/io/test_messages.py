@@ -36,6 +36,12 @@ def test_outside_classes_are_names_or_numbers_and_the_likeliest_counts():
     assert len(messages.to_detections(message, COCO_CLASSES)[0]) == 0
 
 
+def test_a_rotated_box_gives_the_upright_one_around_it():
+    message = messages.boxes_message(types, HEADER, [""], np.array([[10, 40, 90, 60]]), np.ones(1), ["car"])
+    message.detections[0].bbox.center.theta = -np.pi / 2
+    np.testing.assert_allclose(messages.read_boxes(message)[1], [[40, 10, 60, 90]])
+
+
 def test_motion_has_the_trajectory_and_nan_for_the_unknown(tracked):
     trails = Trails()
     for index in range(3):
