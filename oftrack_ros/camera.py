@@ -26,7 +26,6 @@ class Camera:
     def __init__(self, node: Node, setup: CameraSetup, tracker: Tracker) -> None:
         self.name, self._settings = setup.name, setup.node
         self._health = Health(setup.node.timeout_s)
-        self._external = not tracker.perception.has_detector
         self._worker: Worker | None = None
 
         def subscribe(topic: str, *arguments: Any, **more: Any) -> Input:
@@ -87,7 +86,7 @@ class Camera:
             return
         self.images.follow()
         self._info.follow()
-        if self._external:
+        if not self.tracker.perception.has_detector:
             self._detections.follow()
         if self._outputs.wants_3d:
             self._depth.follow()
@@ -119,7 +118,7 @@ class Camera:
     def _on_image(self, message: Image | CompressedImage) -> None:
         if self._worker:
             self._health.counts["dropped"] += self._worker.offer(message)
-            self._health.received(awaits_detections=self._external)
+            self._health.received()
 
     def _on_lost(self, count: int) -> None:
         self._health.counts["lost in transport"] += count

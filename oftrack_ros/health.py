@@ -35,25 +35,31 @@ class Health:
         self._timeout_s, self._clock = timeout_s, clock
         self.counts = dict.fromkeys(COUNTS, 0)
         self._latencies_s: deque[float] = deque(maxlen=4096)
-        self._faults: dict[str, tuple[float, Symptom]] = {}
         self.restart()
 
     def restart(self) -> None:
         """Forget the symptoms and keep the counts."""
         self._received_at = self._reported_at = self._clock()
         self._reported = Counter(self.counts)
-        self._busy_since = self._same_since = self._undetected_since = math.inf
+        self._busy_since = self._same_since = self._awaited_at = math.inf
+        self._undetected_s = 0.0
+        self._faults: dict[str, tuple[float, Symptom]] = {}
         self._sample = np.empty(0)
         self._black = False
 
-    def received(self, awaits_detections: bool) -> None:
+    def received(self) -> None:
         self.counts["received"] += 1
         self._received_at = self._clock()
-        if awaits_detections:
-            self._undetected_since = min(self._undetected_since, self._received_at)
+
+    def await_detections(self) -> None:
+        """Call for each frame that is tracked with an outside detector."""
+        now = self._clock()
+        # One long wait between frames is a compilation or a paused camera, and says nothing about the detector.
+        self._undetected_s += min(max(now - self._awaited_at, 0), self._timeout_s / 2)
+        self._awaited_at = now
 
     def detected(self) -> None:
-        self._undetected_since = math.inf
+        self._undetected_s, self._awaited_at = 0.0, math.inf
 
     def busy(self, busy: bool) -> None:
         self._busy_since = self._clock() if busy else math.inf
@@ -81,8 +87,8 @@ class Health:
 
     @property
     def detections_stopped(self) -> bool:
-        """Whether images have gone on arriving for longer than the timeout with no outside detections."""
-        return self._received_at - self._undetected_since > self._timeout_s
+        """Whether frames have been tracked for longer than the timeout with no outside detections."""
+        return self._undetected_s > self._timeout_s
 
     def report(self) -> tuple[list[Symptom], dict[str, str]]:
         """The symptoms that need no look at the ROS graph, and the figures since the last report."""
@@ -103,11 +109,12 @@ class Health:
 
     def _warnings(self, recent: Counter[str]) -> list[str]:
         running, allowed = not self.images_stopped, _LOSS_TO_WARN_OF * recent["received"]
+        stalled = self._overdue(self._busy_since)
         conditions = {
             "the images are black": running and self._black,
             "the images are frozen": running and not self._black and self._overdue(self._same_since),
-            "one frame is taking long, as when the networks compile for a new size": self._overdue(self._busy_since),
-            "dropping frames: they arrive faster than they are tracked": recent["dropped"] > allowed,
+            "one frame is taking long, as when the networks compile for a new size": stalled,
+            "dropping frames: they arrive faster than they are tracked": not stalled and recent["dropped"] > allowed,
             "frames are lost in transport; see Large images in docs/node.md": recent["lost in transport"] > allowed,
         }
         return [text for text, holds in conditions.items() if holds]

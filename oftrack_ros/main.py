@@ -23,8 +23,12 @@ _LONGEST_EXIT_S = 4.0  # `ros2 launch` loses patience after 5
 
 def main() -> int:
     _reuse_large_buffers()
-    # rclpy's own handlers end the context at once, under the threads that are still publishing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        # rclpy's own handlers end the context at once, under the threads that are still publishing.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # a damaged parameter file, or an unknown argument
+        get_logger(NAME).fatal(f"ROS cannot start with these arguments: {' '.join(str(error).split())}")
+        return 1
     _on_signal(signal.default_int_handler)  # a download or a model's loading can be interrupted
     try:
         return _run()

@@ -37,6 +37,8 @@ class Parameters:
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         known = self.setup.parameters()
+        if any(each.name in known and each.value is None for each in parameters):  # dynamic typing would allow it
+            return SetParametersResult(successful=False, reason="the parameter cannot be deleted")
         if changes := {each.name: _value(each) for each in parameters if each.name in known}:
             try:
                 setup = Setup.resolve(self._given | changes)

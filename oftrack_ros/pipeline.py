@@ -7,6 +7,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from oftrack_model import OFTrackError, TrackedFrame, Tracker
+from oftrack_model.detection.letterbox import check_size
 from oftrack_model.io import messages
 from oftrack_model.io.encodings import to_bgr
 from oftrack_ros.health import Health, Level
@@ -36,6 +37,7 @@ class Pipeline:
     def add_image(self, message: Any) -> None:
         try:
             image = to_bgr(message)
+            check_size(*image.shape[:2])
         except OFTrackError as error:
             self._health.counts["unreadable"] += 1
             self._health.fault("image", Level.ERROR, f"dropping unreadable frames: {error}")
@@ -43,6 +45,8 @@ class Pipeline:
         self._unanswered.append((message.header, image))
         self._health.busy(True)
         self.prepare(*image.shape[:2])
+        if not self.tracker.perception.has_detector:
+            self._health.await_detections()
         self._publish(self.tracker.update(image, messages.stamp_s(message.header)))
         self._health.busy(False)
         self._health.saw(image)

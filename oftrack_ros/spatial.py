@@ -3,14 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
+from oftrack_model.errors import OFTrackError
 from oftrack_model.io.drawing import colour_of
 from oftrack_model.io.encodings import to_depth_m
 from oftrack_model.io.messages import stamp_s, tracks_3d_message
@@ -27,26 +28,36 @@ class Locator:
     """Keeps a camera's CameraInfo and recent depth images, and places tracks by them."""
 
     def __init__(self, settings: CameraSettings, rectified: bool, depth_images: int) -> None:
-        self.info: Any = None
-        self.depth_messages: deque[Any] = deque(maxlen=depth_images)
+        self.info: CameraInfo | None = None
+        self.depth_messages: deque[Image | CompressedImage] = deque(maxlen=depth_images)
         self._rectified = rectified
         self._height_m = settings.camera_height_m or None
         self._pitch_rad = math.radians(settings.camera_pitch_deg)
 
     def detections(
-        self, header: Header, frame: TrackedFrame, class_names: Sequence[str], width: int, height: int, depth_m: Any
+        self,
+        header: Header,
+        frame: TrackedFrame,
+        class_names: Sequence[str],
+        width: int,
+        height: int,
+        depth_m: np.ndarray | None,
     ) -> Detection3DArray:
         """In the image's optical frame. A track whose range nothing tells is left out."""
         camera = Camera.from_info(self.info, width, height, self._rectified, self._height_m, self._pitch_rad)
         return tracks_3d_message(message_type, header, frame, class_names, locate(frame, class_names, camera, depth_m))
 
     def depth_m(self, header: Header) -> np.ndarray | None:
-        """The depth image that was taken with an image, if there is one."""
+        """The depth image that was taken with an image; None for a camera that has sent no depth."""
+        if not (recent := self.depth_messages.copy()):
+            return None
         stamp = stamp_s(header)
         # Newest first, which decides among equal stamps.
-        offsets = [(abs(stamp_s(each.header) - stamp), each) for each in reversed(self.depth_messages.copy())]
-        offset_s, nearest = min(offsets, key=lambda pair: pair[0], default=(math.inf, None))
-        return to_depth_m(nearest) if offset_s <= _DEPTH_TOLERANCE_S else None
+        offsets = [(abs(stamp_s(each.header) - stamp), each) for each in reversed(recent)]
+        offset_s, nearest = min(offsets, key=lambda pair: pair[0])
+        if offset_s > _DEPTH_TOLERANCE_S:
+            raise OFTrackError(f"the nearest depth image is stamped {offset_s:.2f} s from the camera's")
+        return to_depth_m(nearest)
 
 
 def markers(message: Detection3DArray, lifetime: Duration) -> MarkerArray:

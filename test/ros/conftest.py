@@ -49,8 +49,9 @@ class Rig:
             command = [sys.executable, "-c", f"{prelude}\nfrom oftrack_ros.main import main\nraise SystemExit(main())"]
         command += ["--ros-args", "-r", f"__ns:={self.namespace}", *arguments]
         command += [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
+        checked = os.environ | {"ROS_PYTHON_CHECK_FIELDS": "1"}  # Humble always checks the values put in a message
         with log.open("w") as output:
-            self.process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, env=checked)
 
     @property
     def log(self):

@@ -20,7 +20,9 @@ def film(health, clock, images, awaits_detections=False):
     """At 10 Hz; returns the symptoms in one string."""
     for image in images:
         clock.now += 0.1
-        health.received(awaits_detections)
+        health.received()
+        if awaits_detections:
+            health.await_detections()
         health.saw(image)
     return "; ".join(symptom.text for symptom in health.report()[0])
 
@@ -31,9 +33,9 @@ def noise(count, high):
 
 def test_rates_and_latency_are_those_since_the_last_report(health, clock):
     for latency_s in (0.01, 0.02, 0.06, None):
-        health.received(False)
+        health.received()
         health.answered(latency_s)
-    health.received(False)
+    health.received()
     clock.now = 0.5
     figures = health.report()[1]
     assert (figures["input rate (Hz)"], figures["output rate (Hz)"]) == ("10.0", "8.0")
@@ -68,14 +70,21 @@ def test_a_fault_is_reported_at_least_once_and_then_expires(health, clock):
     assert health.report()[0] == []
 
 
-def test_detections_are_not_missed_while_the_camera_is_silent(health, clock):
-    health.received(True)
+def test_a_compilation_or_a_paused_camera_is_not_a_stopped_detector(health, clock):
+    film(health, clock, noise(3, 255), awaits_detections=True)
     clock.now = 60.0
+    film(health, clock, noise(3, 255), awaits_detections=True)
     assert not health.detections_stopped
     health.detected()
     film(health, clock, noise(15, 255), awaits_detections=True)
     assert not health.detections_stopped
     film(health, clock, noise(15, 255), awaits_detections=True)
+    assert health.detections_stopped
+
+
+def test_a_stopped_detector_is_noticed_however_slow_the_camera(health, clock):
+    for clock.now in (0.0, 10.0, 20.0, 30.0):
+        health.await_detections()
     assert health.detections_stopped
 
 

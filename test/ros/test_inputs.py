@@ -13,6 +13,15 @@ from vision_msgs.msg import Detection2DArray
 from oftrack_model.io.messages import boxes_message, read_boxes, stamp_s
 from oftrack_ros.message_types import message_type
 
+COMPILING_UNTIL_A_FILE_EXISTS = """
+import pathlib, time
+from oftrack_model.detection.perception import Perception
+def warm_up(self, height, width):
+    while not pathlib.Path({gate!r}).exists():
+        time.sleep(0.05)
+Perception.warm_up = warm_up
+"""
+
 
 def reliability(rig, topic):
     subscriptions = rig.node.get_subscriptions_info_by_topic(topic)
@@ -86,7 +95,8 @@ def test_every_encoding_arrives_and_a_bad_frame_is_dropped_with_its_cause(start_
 
     odd, short = scene.frames(2)
     odd.encoding, short.data = "rgb565", short.data[:100]
-    for image, words in [(odd, "rgb565"), (short, "short buffer")]:
+    wide = scene.message(np.zeros((1, 20_000), np.uint8), 2, "mono8")
+    for image, words in [(odd, "rgb565"), (short, "short buffer"), (wide, "20000x1")]:
         assert rig.says(words, lambda image=image: publisher.publish(image)).level == 2
     good = scene.frame()
     rig.until(lambda: len(tracks) > len(forms), lambda: publisher.publish(good))
@@ -164,6 +174,25 @@ def test_a_detector_that_is_misunderstood_or_stops_is_no_clear_road(start, scene
         film()
 
     rig.status(lambda status: status.values["frames answered"] != first["frames answered"], film_and_detect)
+
+
+def test_a_long_first_compilation_is_not_blamed_on_the_detector_or_the_camera(start, scene, tmp_path):
+    prelude = COMPILING_UNTIL_A_FILE_EXISTS.format(gate=str(tmp_path / "gate"))
+    rig = start(prelude=prelude, detector="external", backend="onnxruntime", input_pixels=61440, timeout_s=0.5)
+    detector = rig.publisher(Detection2DArray, "detections")
+    publisher, tracks = rig.camera()
+
+    def film_and_detect():
+        image = scene.frame()
+        detector.publish(Detection2DArray(header=image.header))
+        publisher.publish(image)
+
+    status = rig.status(lambda status: int(status.values["frames dropped"]) > 10, film_and_detect)
+    assert (status.level, "taking long" in status.message, "dropping" in status.message) == (1, True, False)
+    (tmp_path / "gate").touch()
+    rig.until(lambda: len(tracks) > 5, film_and_detect)
+    assert stamp_s(tracks[0].header) == 1000
+    assert "no detections" not in rig.log
 
 
 def test_an_object_can_come_back_for_the_same_time_at_any_rate(start_on_scene, scene):

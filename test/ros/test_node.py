@@ -140,6 +140,7 @@ def test_failed_inference_is_an_error_and_an_exit_and_never_an_empty_array(start
     ("parameters", "words"),
     [
         ({"detect_evry": 2}, "did you mean 'detect_every'"),
+        ({"classes": "[car"}, "classes:=[car"),
         ({"detector": "absent.onnx"}, "absent.onnx"),
         ({"detector": "external", "mask": "absent.png", "backend": "onnxruntime"}, "absent.png"),
         ({"preset": "jetson", "detector": "external"}, "not installed"),

@@ -110,6 +110,7 @@ def test_range_comes_from_depth_or_size_or_the_ground(start_on_scene, scene):
         depth.publish(message)
 
     rig.until(lambda: abs(place("plain", send_depth).bbox.center.position.z - 5.2) < 0.35)
+    assert rig.says("depth image is stamped", lambda: cameras["plain"][0].publish(scene.frame()), "plain").level == 1
 
     infos["plain"].publish(CameraInfo())
     assert rig.says("not calibrated", lambda: cameras["plain"][0].publish(scene.frame()), "plain").level == 2

@@ -60,6 +60,7 @@ def test_thresholds_and_classes_change_while_it_runs(start_on_scene, scene):
         ("birth_score", 2.0, "out of range"),
         ("detect_every", 1.5, "whole number"),
         ("backend", "openvino", "read-only"),
+        ("classes", None, "cannot be deleted"),
     ]:
         result = rig.set(name, value)
         assert not result.successful
