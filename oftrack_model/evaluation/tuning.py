@@ -2,14 +2,12 @@
 
 import logging
 import math
-import multiprocessing
-import signal
 import tempfile
 import time
 from collections import deque
 from collections.abc import Collection, Iterator
 from collections.abc import Sequence as Many
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
@@ -24,6 +22,7 @@ from oftrack_model.evaluation.clips import MIN_FRAMES, Clip, mean_hota, prepare,
 from oftrack_model.evaluation.sequences import Sequence
 from oftrack_model.settings import Settings
 from oftrack_model.settings.tracking import TrackingSettings
+from oftrack_model.workers import process_pool
 
 logger = logging.getLogger(__name__)
 
@@ -172,12 +171,9 @@ def _suggest(trial: optuna.Trial, name: str, low: Any, high: Any) -> Any:
 
 @contextmanager
 def _workers(count: int) -> Iterator[Executor]:
-    # Spawned, since the runtimes' threads do not survive a fork. Ctrl-C is for this process to handle.
-    context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(count, context, signal.signal, ignore) if count > 1 else ThreadPoolExecutor(1)
+    """Processes even for one job: a thread that is caching a long video could not be stopped."""
     try:
-        yield pool
+        with process_pool(count) as pool:
+            yield pool
     except BrokenExecutor as error:
         raise OFTrackError("a worker process died, perhaps for lack of memory; try fewer --jobs") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
