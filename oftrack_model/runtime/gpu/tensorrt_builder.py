@@ -1,5 +1,6 @@
 """Building TensorRT engines, with the calls that versions 10.3 to 11 and TensorRT for RTX have in common."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any
 
@@ -47,19 +48,22 @@ class EngineBuilder:
         if not parser.parse(graph.SerializeToString()):
             errors = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
             raise OFTrackError(f"TensorRT cannot read the {name} graph: {' '.join(errors.split())}")
-        inputs, outputs = (
-            map(network.get_input, range(network.num_inputs)),
-            map(network.get_output, range(network.num_outputs)),
-        )
+        inputs = map(network.get_input, range(network.num_inputs))
+        outputs = map(network.get_output, range(network.num_outputs))
         self._check("inputs", {each.name: (each.shape, each.dtype) for each in inputs}, graph.graph.input)
         self._check("outputs", {each.name: (each.shape, each.dtype) for each in outputs}, graph.graph.output)
         config = builder.create_builder_config()
         config.clear_flag(trt.BuilderFlag.TF32)  # on by default, and coarser than fp32
-        with tqdm(desc=f"building the {name} engine", unit=" steps", disable=None, leave=False) as bar:
+        # TensorRT swallows an exception in its callbacks, so Ctrl-C must arrive in another thread than the build's.
+        with (
+            tqdm(desc=f"building the {name} engine", unit=" steps", disable=None, leave=False) as bar,
+            ThreadPoolExecutor(1) as worker,
+        ):
             config.progress_monitor = monitor = _monitor(trt, bar)
-            plan = builder.build_serialized_network(network, config)
-        if monitor.interrupted:
-            raise KeyboardInterrupt
+            try:
+                plan = worker.submit(builder.build_serialized_network, network, config).result()
+            finally:
+                monitor.wanted = False
         if plan is None:
             raise OFTrackError(f"TensorRT cannot build the {name} engine; its own messages above say why")
         return bytes(plan)
@@ -97,25 +101,16 @@ class EngineBuilder:
 
 def _monitor(trt: Any, bar: tqdm) -> Any:
     class Monitor(trt.IProgressMonitor):
-        interrupted = False
-
-        def __init__(self) -> None:
-            trt.IProgressMonitor.__init__(self)
+        wanted = True  # the build stops when a step returns False
 
         def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
-            self._show(lambda: bar.set_postfix_str(phase_name, refresh=False))
+            bar.set_postfix_str(phase_name, refresh=False)
 
         def step_complete(self, phase_name: str, step: int) -> bool:
-            self._show(bar.update)
-            return not self.interrupted
+            bar.update()
+            return self.wanted
 
         def phase_finish(self, phase_name: str) -> None:
             pass
-
-        def _show(self, update: Any) -> None:
-            try:
-                update()
-            except KeyboardInterrupt:  # it cannot pass through TensorRT, which stops if a step returns False
-                self.interrupted = True
 
     return Monitor()

@@ -1,6 +1,8 @@
 """TensorRT for RTX builds without a GPU. `build` compares the tensors that it parsed with those the backend binds."""
 
+import signal
 import sys
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +13,7 @@ from oftrack_model.detection.calibration import calibrate
 from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.perception import Perception
 from oftrack_model.detection.yolox_graph import YoloxGraph
+from oftrack_model.runtime.gpu import tensorrt_builder
 from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_tensorrt
 from oftrack_model.runtime.graphs import Graph
 from oftrack_model.runtime.precision import write_calibration
@@ -49,6 +52,20 @@ def test_every_shipped_graph_builds(builder, yolox_nano, tmp_path, settings, nam
     }
     for name in names:
         assert len(builder.build(plans[name].graph())) > 100_000
+
+
+def test_ctrl_c_during_a_build_is_not_swallowed(builder, monkeypatch):
+    signals = [signal.SIGINT]
+
+    def interrupt(bar, *_, **__):
+        while signals:
+            signal.pthread_kill(threading.main_thread().ident, signals.pop())
+
+    monkeypatch.setattr(tensorrt_builder.tqdm, "set_postfix_str", interrupt)
+    graph = Graph("stopped")
+    graph.output("y", graph.op("Neg", graph.input("x", (2,))), (2,))
+    with pytest.raises(KeyboardInterrupt):
+        builder.build(graph.finish())
 
 
 def test_a_tensor_of_another_shape_is_refused(builder):
