@@ -9,10 +9,14 @@ from oftrack_model.training.recipe import Recipe
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", nargs="+", type=Path, help="MOT, KITTI or DanceTrack sequences or roots, videos, or COCO .json files"
+        "data",
+        nargs="+",
+        type=Path,
+        help="MOT, KITTI or DanceTrack sequences or roots, videos, bags, or COCO .json files",
     )
     parser.add_argument("--out", type=Path, required=True, help="the weights folder; a run that stopped there resumes")
     parser.add_argument("--recipe", type=Path, metavar="YAML", help="a file of settings, which flags override")
+    parser.add_argument("--topic", help="a bag's camera topic, where it has several")
     parser.add_argument("--device", help="cpu or cuda (default: cuda where there is one)")
     add_options(parser, Recipe)
 
@@ -25,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     from oftrack_model.training.processes import choose_device, joined, rank_and_count
 
     device = choose_device(arguments.device)
-    footage = load_footage(arguments.data, recipe.input_pixels)
+    footage = load_footage(arguments.data, recipe.input_pixels, arguments.topic)
     with joined(device):
         train(footage, recipe, arguments.out, device)
         if rank_and_count()[0] == 0:

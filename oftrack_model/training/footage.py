@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 from tqdm import tqdm
@@ -13,7 +14,7 @@ from oftrack_model import boxes as box
 from oftrack_model.formats import Labels, read_labels
 from oftrack_model.io.folders import FolderSource
 from oftrack_model.io.frames import Source
-from oftrack_model.io.sources import find_sequences, open_source
+from oftrack_model.io.sources import find_sequences, is_bag, open_source
 from oftrack_model.training.coco import Still, has_area, read_coco
 from oftrack_model.training.frame_store import FrameFiles, decode
 from oftrack_model.training.model_labels import confident
@@ -37,7 +38,7 @@ class Footage:
     labels: Labels | None = None  # for the detector: regions too, in the frame numbers and pixels of `images`
 
 
-def load_footage(roots: Iterable[Path], input_pixels: int) -> list[Footage]:
+def load_footage(roots: Iterable[Path], input_pixels: int, topic: str | None = None) -> list[Footage]:
     """Every sequence under `roots`, and every still of those that are COCO annotation files.
 
     Where an input has no ground truth, its labels are the MOT file beside it, with the same name ending in .txt.
@@ -47,8 +48,9 @@ def load_footage(roots: Iterable[Path], input_pixels: int) -> list[Footage]:
         if root.suffix.lower() == ".json":
             stills += read_coco(root)
         else:
-            sources += [open_source(path) for path in find_sequences(root)]
+            sources += [open_source(path, topic=topic if is_bag(path) else None) for path in find_sequences(root)]
     too_many = 3 * input_pixels * sum(source.count or 0 for source in sources) > MOST_DECODED_BYTES
+    abandoned = Event()
 
     def load(item: Source | Still) -> Footage:
         if isinstance(item, Still):
@@ -56,18 +58,23 @@ def load_footage(roots: Iterable[Path], input_pixels: int) -> list[Footage]:
         if too_many and isinstance(item, FolderSource):
             images = FrameFiles(list(item.files.values()), input_pixels)
             return labelled(item.name, item.fps, images, _in_frames(_labels(item), list(item.files), images.scale))
-        return footage_of(item, _labels(item), input_pixels)
+        return footage_of(item, _labels(item), input_pixels, abandoned=abandoned)
 
     with ThreadPoolExecutor() as pool:
-        loading = pool.map(load, [*sources, *stills])
-        footage = list(tqdm(loading, "reading", len(sources) + len(stills), leave=False, disable=None))
+        try:
+            loading = pool.map(load, [*sources, *stills])
+            footage = list(tqdm(loading, "reading", len(sources) + len(stills), leave=False, disable=None))
+        finally:
+            abandoned.set()  # or Ctrl-C and errors would wait until every long video is decoded
     unlabelled = sum(each.labels is None for each in footage)
     logger.info(f"sequences: {len(sources) - unlabelled} with labels, {unlabelled} without; stills: {len(stills)}")
     return footage
 
 
-def footage_of(source: Source, labels: Labels, input_pixels: int, most_frames: int | None = None) -> Footage:
-    images, indices, scale = decode(source, input_pixels, most_frames)
+def footage_of(
+    source: Source, labels: Labels, input_pixels: int, most_frames: int | None = None, abandoned: Event | None = None
+) -> Footage:
+    images, indices, scale = decode(source, input_pixels, most_frames, abandoned)
     return labelled(source.name, source.fps / source.stride, images, _in_frames(labels, indices, scale))
 
 

@@ -3,9 +3,10 @@
 import math
 import shutil
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import cv2
@@ -39,14 +40,18 @@ class FrameFiles:
         return _resized(image, self.scale)
 
 
-def decode(source: Source, input_pixels: int, most: int | None = None) -> tuple[np.ndarray, list[int], float]:
+def decode(
+    source: Source, input_pixels: int, most: int | None, abandoned: Event | None
+) -> tuple[np.ndarray, list[int], float]:
     """The first `most` frames as a mapped (F, H, W, 3) array, their indices in the source, and their scale."""
     needed = 3 * input_pixels * min(source.count or 0, most or math.inf)
     if needed > shutil.disk_usage(folder := tempfile.gettempdir()).free:
-        raise OFTrackError(f"decoding {source.name} needs {needed / 1e9:.0f} GB in {folder}; set TMPDIR, or shorten it")
+        raise OFTrackError(f"decoding {source.name} needs {needed / 1e9:.1f} GB in {folder}; set TMPDIR, or shorten it")
     indices, shape, scale = [], None, 1.0
     with tempfile.TemporaryFile() as store:
         for frame in islice(source, most):
+            if abandoned and abandoned.is_set():
+                raise CancelledError
             if shape is None:
                 shape, scale = frame.image.shape, _scale(frame.image, input_pixels)
             elif frame.image.shape != shape:

@@ -1,4 +1,5 @@
 import shutil
+from itertools import count
 
 import cv2
 import numpy as np
@@ -53,6 +54,21 @@ def test_a_change_of_size_is_refused(sequence, tmp_path):
     cv2.imwrite(str(tmp_path / "mixed/img1/000004.png"), np.zeros((50, 50, 3), np.uint8))
     with pytest.raises(OFTrackError, match="changes its frame size at frame 4"):
         load_footage([tmp_path / "mixed"], PIXELS)
+
+
+def test_a_failure_does_not_wait_for_the_other_inputs(sequence, tmp_path, monkeypatch):
+    source = open_source(sequence)
+    frame, read, most = next(iter(source)), count(), 50_000
+
+    def frames(source):
+        if source.name == "bad":
+            raise OFTrackError("unreadable")
+        return iter(lambda: frame if next(read) < most else None, None)
+
+    monkeypatch.setattr(type(source), "__iter__", frames)
+    with pytest.raises(OFTrackError, match="unreadable"):
+        load_footage([shutil.copytree(sequence, tmp_path / "bad"), sequence], 16)
+    assert next(read) < most
 
 
 @pytest.mark.parametrize(("path", "fps"), [("kitti/image_02/0002", 10), ("mot/TUD-Stadtmitte", 25)])
