@@ -4,8 +4,10 @@
   <name>oftrack_ros</name>
   <version>0.1.0</version>
   <description>Multi-object tracking by learned object flow: camera images in, objects with persistent IDs out.</description>
+  <!-- The format demands an address. This one is in a reserved domain, and reaches nobody. -->
   <maintainer email="maintainers@oftrack.invalid">OFTrack maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
+  <license file="oftrack_model/weights/README.md">Non-commercial use only (the shipped flow weights)</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>

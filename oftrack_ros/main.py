@@ -43,7 +43,11 @@ def main() -> int:
 
 
 def _run() -> int:
-    from oftrack_ros.node import TrackerNode  # slow to import, and Ctrl-C is handled by now
+    try:
+        from oftrack_ros.node import TrackerNode  # slow to import, and Ctrl-C is handled by now
+    except ModuleNotFoundError as error:
+        cure = "source the workspace, and activate the environment that pip installed OFTrack in (docs/node.md)"
+        raise OFTrackError(f"{sys.executable} has no module {error.name}; {cure}") from error
 
     node = TrackerNode()
     library_log = logging.getLogger("oftrack_model")

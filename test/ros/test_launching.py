@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,6 +63,14 @@ def test_a_misspelt_argument_is_refused_unless_it_may_be_another_files():
     with pytest.raises(OFTrackError, match="did you mean 'classes'"):
         refuse_unknown([*command, "clases:=car"])
     refuse_unknown(["ros2", "launch", "my_robot", "tracker.launch.py", "model:=robot.urdf"])
+
+
+def test_launching_needs_nothing_from_pip():
+    """`ros2 launch` runs on the system's Python, whichever environment is active."""
+    absent = ["filelock", "onnx", "onnxruntime", "platformdirs", "safetensors"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); from oftrack_ros.launching import nodes"
+    code += "; nodes({'config': sys.argv[1]}, '')"
+    subprocess.run([sys.executable, "-c", code, os.devnull], check=True)
 
 
 def test_rviz_shows_the_first_cameras_topics():

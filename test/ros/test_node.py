@@ -136,6 +136,13 @@ def test_failed_inference_is_an_error_and_an_exit_and_never_an_empty_array(start
     assert "fell off the bus" in rig.log
 
 
+def test_a_node_outside_its_virtual_environment_says_so(start):
+    rig = start(prelude="import sys; sys.modules['onnx'] = None")
+    assert rig.exit_status() == 1
+    assert "has no module onnx; " in rig.log
+    assert "Traceback" not in rig.log
+
+
 @pytest.mark.parametrize(
     ("parameters", "words"),
     [
