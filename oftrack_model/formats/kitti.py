@@ -13,6 +13,7 @@ from oftrack_model.formats.table import Table, is_number, read_lines
 from oftrack_model.objects import TrackedFrame
 
 MIN_COLUMNS = 10  # up to the 2D box
+_SCORED_COLUMNS = 18
 # KITTI's evaluation refuses any type but its own, so other classes are written as Misc.
 _TYPES = {"person": "Pedestrian", "bicycle": "Cyclist", "train": "Tram"}
 _TYPES |= {name.lower(): name for name in ("Car", "Van", "Truck", "Cyclist", "Tram")}
@@ -24,10 +25,11 @@ def parse(table: Table) -> Labels:
     table.refuse(frames < 0, 0, "KITTI frames count from 0")
     labels = Labels.of(frames, table.whole_numbers(1, "the ID"), table.block(6, 4), format="kitti")
     names = np.char.lower(table.text(2))
-    labels.class_names = np.where(names == "person", "person_sitting", names)  # those who walk are "Pedestrian"
+    # KITTI's own "Person" sits. A detector that gives scores and knows no "Pedestrian" means COCO's.
+    sits = table.width < _SCORED_COLUMNS or "pedestrian" in names
+    labels.class_names = np.where(sits & (names == "person"), "person_sitting", names)
     labels.ignored = names == "dontcare"
     truncation, occlusion = table.block(3, 2).T
-    labels.truncated = truncation > 0
     labels.unscored = (truncation >= 1) | (occlusion >= 3)
     for level, visibility in _VISIBILITY.items():
         labels.visibility[occlusion == level] = visibility
@@ -35,7 +37,7 @@ def parse(table: Table) -> Labels:
         heights, positions = table.numbers(10), table.block(13, 3)
         positions[:, 1] -= heights / 2
         labels.positions_m[heights > 0] = positions[heights > 0]
-    if table.width >= 18:
+    if table.width >= _SCORED_COLUMNS:
         labels.scores = table.numbers(17)
     return labels
 
@@ -51,10 +53,10 @@ def lines(frame: TrackedFrame, class_names: Sequence[str]) -> str:
     )
 
 
-def read_calibration(path: Path | str, camera: int = 2) -> np.ndarray:
-    """The (3, 4) projection matrix of a rectified camera; 2 is the left colour one, which `image_02` holds."""
+def read_calibration(path: Path | str) -> np.ndarray:
+    """The (3, 4) projection matrix of the rectified left colour camera, whose frames `image_02` holds."""
     for line in read_lines(Path(path)):
         name, *cells = line.replace(":", " ").split() or [""]
-        if name in (f"P{camera}", f"P_rect_{camera:02d}") and len(cells) == 12 and all(map(is_number, cells)):
+        if name in ("P2", "P_rect_02") and len(cells) == 12 and all(map(is_number, cells)):
             return np.array(cells, np.float64).reshape(3, 4)
-    raise OFTrackError(f"{path} is not a KITTI calibration: it has no line 'P{camera}:' with 12 numbers")
+    raise OFTrackError(f"{path} is not a KITTI calibration: it has no line 'P2:' with 12 numbers")

@@ -20,7 +20,6 @@ class Labels(Rows):
     class_names: np.ndarray  # (N,) lower-case text; "" where the file has none
     visibility: np.ndarray  # (N,) from 0 to 1; NaN if unknown
     ignored: np.ndarray  # (N,) KITTI's DontCare, MOT's flag 0
-    truncated: np.ndarray  # (N,) KITTI: marked as cut by the image's border
     unscored: np.ndarray  # (N,) KITTI: a real object, but too truncated or occluded for the benchmark to count
     positions_m: np.ndarray  # (N, 3) KITTI: the 3D box's centre in the reference camera's frame; NaN if unknown
     format: str = "mot"  # or "kitti", or "bag"
@@ -37,7 +36,6 @@ class Labels(Rows):
             class_names=np.full(count, ""),
             visibility=np.full(count, np.nan),
             ignored=np.zeros(count, bool),
-            truncated=np.zeros(count, bool),
             unscored=np.zeros(count, bool),
             positions_m=np.full((count, 3), np.nan),
         )

@@ -7,6 +7,7 @@
 Our class goes last, as its COCO number where it has one: TrackEval wants numbers, and none over 1 in column 8.
 """
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ from oftrack_model.formats.labels import Labels
 from oftrack_model.formats.table import Table, is_number, read_lines
 from oftrack_model.objects import Detections, TrackedFrame
 
+logger = logging.getLogger(__name__)
+
 CLASSES = (  # numbered from 1
     *("pedestrian", "person_on_vehicle", "car", "bicycle", "motorbike", "non_mot_vehicle", "static_person"),
     *("distractor", "occluder", "occluder_on_ground", "occluder_full", "reflection", "crowd"),
@@ -27,17 +30,17 @@ CLASSES = (  # numbered from 1
 _COLUMNS = "frame, id, left, top, width, height"
 _HEADINGS = {  # the column that a heading must be over; -1 for those of another box convention
     **{"frame": 0, "frameid": 0, "id": 1, "trackid": 1, "left": 2, "top": 3, "width": 4, "w": 4, "height": 5, "h": 5},
+    **dict.fromkeys(("conf", "confidence", "score"), 6),
     **dict.fromkeys(("x2", "xmax", "right", "cx", "xcenter"), -1),
 }
+_CLASS_HEADINGS = ("class", "classid", "cls", "category", "label")
 _COCO_NUMBERS = {name: str(number) for number, name in enumerate(COCO_CLASSES)}
 
 
 def parse(table: Table) -> Labels:
     if table.width < 6:
         raise table.error(0, f"a MOT row starts with {_COLUMNS}, but this has {table.width} columns")
-    for column, heading in enumerate(table.header if len(table.header) == table.width else []):
-        if _HEADINGS.get(re.sub(r"^bb_|[ _]", "", heading), column) != column:
-            raise OFTrackError(f"{table.path}: column {column + 1} is '{heading}', but MOT rows start with {_COLUMNS}")
+    _check_header(table)
     frames = table.whole_numbers(0, "the frame")
     table.refuse(frames < 1, 0, "MOT frames count from 1")
     labels = Labels.of(frames - 1, table.whole_numbers(1, "the ID"), from_ltwh(table.block(2, 4)))
@@ -46,8 +49,9 @@ def parse(table: Table) -> Labels:
     scores = table.numbers(6)
     if (scores != -1).any():
         labels.scores = scores
+    if (scores == np.round(scores)).all():  # truth's flag: 0 ignores a row, and any other value counts it
+        labels.ignored = scores == 0
     flags = np.isin(scores, (0, 1)).all()
-    labels.ignored = flags & (scores == 0)
     if table.width < 8:
         return labels
     if not is_number(table.rows[0][7]):
@@ -62,7 +66,19 @@ def parse(table: Table) -> Labels:
         if table.width > 8:
             visibility = table.numbers(8)
             labels.visibility = np.where(visibility >= 0, visibility, np.nan)
+    elif (eighth >= 0).all() and (eighth == np.round(eighth)).all() and np.ptp(eighth):
+        # Tools count from 0 or from 1, in COCO's list, MOT's or their own.
+        logger.warning(f"{table.path}: column 8 is not read as a class; put class names there in place of the numbers")
     return labels
+
+
+def _check_header(table: Table) -> None:
+    for column, heading in enumerate(table.header if len(table.header) == table.width else []):
+        name = re.sub(r"^bb_|[ _]", "", heading)
+        if _HEADINGS.get(name, column) != column or (column < 7 and name in _CLASS_HEADINGS):
+            raise OFTrackError(
+                f"{table.path}: column {column + 1} is '{heading}', but MOT rows start with {_COLUMNS}, score"
+            )
 
 
 def _truth_classes(path: Path) -> Sequence[str]:

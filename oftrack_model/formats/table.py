@@ -60,7 +60,9 @@ class Table:
             table.rows.append(cells)
             table.line_numbers.append(number)
             if len(cells) != table.width:
-                raise table.error(-1, f"found {len(cells)} columns, where the first row has {table.width}")
+                raise table.error(
+                    -1, f"found {len(cells)} columns, where line {table.line_numbers[0]} has {table.width}"
+                )
         if titles and not table.rows and (titles > 1 or not table.header[0].startswith("frame")):
             raise OFTrackError(f"{path} is not MOT or KITTI text: it has no rows of numbers")
         table._settle_decimal_mark()

@@ -32,5 +32,12 @@ def test_calibration(tmp_path, name):
     path = tmp_path / "calib.txt"
     path.write_text(f"calib_time: 09-Jan-2012\n\nP0: {'9 ' * 12}\n{name} {' '.join(map(str, range(12)))}\n")
     np.testing.assert_equal(kitti.read_calibration(path), np.arange(12).reshape(3, 4))
-    with pytest.raises(OFTrackError, match="no line 'P3:'"):
-        kitti.read_calibration(path, camera=3)
+    path.write_text(f"P0: {'9 ' * 12}\n")
+    with pytest.raises(OFTrackError, match="no line 'P2:'"):
+        kitti.read_calibration(path)
+
+
+def test_a_detectors_person_sits_only_if_it_also_knows_pedestrians(read):
+    row = "0 -1 {} -1 -1 -10 10 20 40 60 -1 -1 -1 -1000 -1000 -1000 -10 0.9\n"
+    assert read(row.format("person")).class_names.tolist() == ["person"]
+    assert set(read(row.format("Person") + row.format("Pedestrian")).class_names) == {"person_sitting", "pedestrian"}

@@ -45,3 +45,13 @@ def test_detections_keep_a_class_that_coco_lacks(read, frame):
     assert labels.class_names.tolist() == ["road cone", "car", "a b"]
     assert labels.ids.tolist() == [-1] * 3
     assert mot.detection_lines(0, Detections.empty(), []) == ""
+
+
+def test_any_flag_but_0_counts_a_row(read):
+    labels = read("".join(f"{frame},1,10,20,30,40,{flag},-1,-1,-1\n" for frame, flag in enumerate((0, -1, 2), 1)))
+    assert labels.ignored.tolist() == [True, False, False]
+
+
+def test_class_numbers_of_unknown_meaning_are_not_guessed(read, caplog):
+    assert not any(read("1,-1,10,20,30,40,0.9,0\n1,-1,50,20,30,40,0.8,2\n").class_names)
+    assert "column 8 is not read as a class" in caplog.text

@@ -63,6 +63,7 @@ def test_a_file_with_no_rows_is_empty(tmp_path, text):
         (MOT.replace("2,1,11.5", "0,1,11.5"), "line 3: MOT frames count from 1"),
         ("frame,id,x1,y1,x2,y2\n1,1,2,3,4,5\n", "column 5 is 'x2'"),
         ("id,frame,x,y,w,h\n1,1,2,3,4,5\n", "column 1 is 'id'"),
+        ("frame,id,x,y,w,h,class,conf\n1,1,2,3,4,5,0,0.9\n", "column 7 is 'class'"),
         ("1;1;1.376;20,5;30;40\n", "thousands separators"),
         ("1,2,3\n", "has 3 columns"),
         ('{"index": 0, "tracks": []}\n', "not MOT or KITTI text"),
