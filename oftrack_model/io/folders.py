@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import pairwise
@@ -19,7 +19,9 @@ logger = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _MAX_STEP = 1000  # between the frame numbers of a labelled sequence; numbers further apart are times
+_MAX_MISSING = 10_000_000
 _DIGITS = re.compile(r"(\d+)")
+_NUMBER = re.compile(r"((?<![^\W_])\d+\.\d+|\d+)")  # frame_0.25 holds a time in seconds, but cam0.25 two numbers
 
 
 class FolderSource(Source):
@@ -59,49 +61,68 @@ def number_frames(folder: Path, first_number: int | None = None) -> dict[int, Pa
 
     Where the names count up in ones, a missing number is a missing frame, and the others keep their place in time.
     """
-    files = _without_strays(images_in(folder))
+    files = _one_series(images_in(folder))
     if not files:
         raise OFTrackError(f"{folder} holds no images")
-    numbers = _counter(files)
-    if numbers is None:
-        return dict(enumerate(files))
-    for (number, file), (following, twin) in pairwise(zip(numbers, files)):
+    numbered = _counter(files)
+    for (number, file), (following, twin) in pairwise(numbered):
         if number == following:
             raise OFTrackError(f"{folder} holds frame {number} twice, as {file.name} and {twin.name}")
-    step = median_low([b - a for a, b in pairwise(numbers)] or [1])
-    if step > (1 if first_number is None else _MAX_STEP):
-        return dict(enumerate(files))  # times, or every n-th frame of something longer
+    numbers = [number for number, _ in numbered]
+    if not numbers or not _count_frames(numbers, labelled=first_number is not None):
+        return dict(enumerate(files))
     start = numbers[0] if first_number is None else min(first_number, numbers[0])
     if missing := numbers[-1] - start + 1 - len(files):
-        after = next(file for position, (number, file) in enumerate(zip(numbers, files)) if number - start > position)
-        logger.warning(
-            f"{folder} has gaps in its numbering ({missing} missing, the first before {after.name}); "
-            "the other frames keep their numbers and times"
-        )
-    return {number - start: file for number, file in zip(numbers, files)}
+        after = next(file for position, (number, file) in enumerate(numbered) if number - start > position)
+        gaps = f"{folder} has gaps in its numbering ({missing} missing, the first before {after.name})"
+        if missing > _MAX_MISSING:
+            raise OFTrackError(f"{gaps}; {numbered[-1][1].name} is too far from the start to be of this recording")
+        logger.warning(f"{gaps}; the other frames keep their numbers and times")
+    return {number - start: file for number, file in numbered}
+
+
+def _count_frames(numbers: list[int], labelled: bool) -> bool:
+    """Whether rising `numbers` count frames, and are not times or every n-th frame of something longer."""
+    step = median_low([after - before for before, after in pairwise(numbers)] or [1])
+    if labelled:
+        return step <= _MAX_STEP
+    seconds = [number % 100 for number in numbers]
+    on_a_clock = max(seconds) < 60 and (59, 0) in pairwise(seconds)  # 120100 follows 120059
+    return step == 1 and not on_a_clock
 
 
 def _natural_order(path: Path) -> tuple[list[str | Decimal], str]:
-    stem = path.stem.casefold()
-    if re.fullmatch(r"\d+\.\d+", stem):  # a time in seconds
-        return ["", Decimal(stem), ""], path.name
-    return [Decimal(part) if position % 2 else part for position, part in enumerate(_DIGITS.split(stem))], path.name
+    parts = _NUMBER.split(path.stem.casefold())
+    return [Decimal(part) if position % 2 else part for position, part in enumerate(parts)], path.name
 
 
-def _without_strays(files: list[Path]) -> list[Path]:
+def _one_series(files: list[Path]) -> list[Path]:
     """Where most names follow one numbered pattern, the rest (a preview, a mask) are not frames."""
-    patterns = [re.sub(r"\d+(\.\d+)?", "/", file.stem.casefold()) for file in files]
-    for usual, count in Counter(patterns).most_common(1):
-        if "/" in usual and len(files) / 2 < count < len(files):
-            strays = [file.name for file, pattern in zip(files, patterns) if pattern != usual]
-            logger.warning(f"{files[0].parent}: left out {len(strays)} not named like the frames, such as {strays[0]}")
-            return [file for file, pattern in zip(files, patterns) if pattern == usual]
+    by_pattern = defaultdict(list)
+    for file in files:
+        by_pattern[_NUMBER.sub("/", file.stem.casefold())].append(file)
+    if len(by_pattern) < 2:
+        return files
+    (pattern, usual), (_, second), *_ = sorted(by_pattern.items(), key=lambda item: -len(item[1]))
+    if "/" in pattern and len(usual) > len(files) / 2:
+        count = len(files) - len(usual)
+        logger.warning(f"{files[0].parent}: left out {count} not named like the frames, such as {second[0].name}")
+        return usual
+    if "/" in pattern and len(second) > 1 and _numbers(usual) & _numbers(second):
+        raise OFTrackError(
+            f"{files[0].parent} holds several series of images, such as {usual[0].name} and {second[0].name}; "
+            "give each a folder of its own"
+        )
     return files
 
 
-def _counter(files: list[Path]) -> list[int] | None:
-    """The number in each name, if the names differ in nothing else."""
+def _numbers(files: list[Path]) -> set[tuple[str, ...]]:
+    return {tuple(_NUMBER.findall(file.stem)) for file in files}
+
+
+def _counter(files: list[Path]) -> list[tuple[int, Path]]:
+    """The files by the last number in their names; none unless the names differ in nothing else."""
     parts = [_DIGITS.split(file.stem.casefold()) for file in files]
     if len(parts[0]) < 3 or any(each[:-2] != parts[0][:-2] or each[-1] != parts[0][-1] for each in parts):
-        return None
-    return None if any(len(each) < 3 for each in parts) else [int(each[-2]) for each in parts]
+        return []
+    return sorted((int(each[-2]), file) for each, file in zip(parts, files))

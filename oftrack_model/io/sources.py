@@ -1,6 +1,7 @@
 """Telling what an input is, and opening it: a video, an image folder, a MOT, DanceTrack or KITTI sequence, or a bag."""
 
 import configparser
+import logging
 import os
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from oftrack_model.io.frames import DEFAULT_FPS, Frame, Source
 from oftrack_model.io.videos import VIDEO_SUFFIXES, VideoSource
 
 __all__ = ["Frame", "Source", "find_sequences", "is_bag", "name_of", "open_source", "refuse_to_overwrite"]
+
+logger = logging.getLogger(__name__)
 
 KITTI_FPS = 10.0
 _KITTI_CAMERAS = ("image_00", "image_01", "image_02", "image_03")
@@ -75,7 +78,7 @@ def refuse_to_overwrite(source: Source, target: Path) -> None:
     elif is_bag(source.path) and source.path.is_dir():
         own += source.path.iterdir()
     elif is_bag(source.path) and (source.path.parent / "metadata.yaml").exists():
-        own.append(source.path.parent)
+        own += [source.path.parent, *source.path.parent.iterdir()]
     if target.exists() and any(path and path.exists() and path.samefile(target) for path in own):
         raise OFTrackError(f"cannot write {target}: it belongs to the input")
 
@@ -99,7 +102,11 @@ def _search(folder: Path, seen: set[Path]) -> list[Path]:
             found += _search(entry, seen) if os.access(entry, os.R_OK | os.X_OK) else []
         elif entry.suffix.lower() in VIDEO_SUFFIXES or is_bag(entry):
             found.append(entry)
-    return [folder] if len(images_in(folder)) > len(found) else found  # whichever is the fewer is a stray
+    if len(images_in(folder)) <= len(found):  # whichever are the fewer are strays
+        return found
+    if found:
+        logger.warning(f"{folder}: reading its images, not {found[0].name} or any other recording in it")
+    return [folder]
 
 
 def _is_mot_sequence(folder: Path) -> bool:

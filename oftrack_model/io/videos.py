@@ -51,7 +51,9 @@ class VideoSource(Source):
             raise OFTrackError(f"cannot read {self.path}: the video has no frame that can be decoded")
         # The stated length is an estimate from the duration, so it is checked against the time as well.
         if max(index, stamp * self._own_fps + 1) < 0.95 * self._length - 2:
-            logger.warning(f"{self.path} is cut short or damaged: read {index} of about {self._length} frames")
+            logger.warning(  # a longer sound track, or a cut made without encoding again, looks the same
+                f"{self.path} may be cut short: read {index} frames, where its header suggests {self._length}"
+            )
 
     def _grab(self, capture: cv2.VideoCapture, index: int) -> bool:
         """OpenCV reports a damaged packet as it reports the end, but can read on after it."""
@@ -69,9 +71,19 @@ class VideoSource(Source):
         return regular if abs(stamp - regular) <= _CLOCK_STEP_S else round(stamp, 9)
 
 
+def name_for_opencv(path: Path) -> str:
+    """Absolute, or FFmpeg would take what is before a colon for a protocol."""
+    name = str(path.resolve())
+    try:
+        name.encode()
+    except UnicodeError:  # OpenCV would crash the process
+        raise OFTrackError(f"a video's path must be valid UTF-8; rename {name!a}") from None
+    return name
+
+
 def _open(path: Path) -> cv2.VideoCapture:
     path.open("rb").close()  # OpenCV does not say why a file cannot be opened
-    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    capture = cv2.VideoCapture(name_for_opencv(path), cv2.CAP_FFMPEG)
     if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT_CODEC:
         raise OFTrackError(f"cannot read {path}: it is damaged, or not a video, an image or a bag")
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)

@@ -19,6 +19,9 @@ def numbers(source):
         [f"Frame {number} é.{'PNG' if number % 2 else 'png'}" for number in range(12)],
         [f"{1700000000000000000 + 33333333 * number}.png" for number in range(12)],
         [f"{number / 4}.png" for number in range(12)],
+        [f"frame_{number / 4}.png" for number in range(12)],
+        [f"take_1.{number}.png" for number in range(12)],
+        [f"20240101_120{(55 + number) // 60}{(55 + number) % 60:02d}.png" for number in range(12)],
         [f"clip{number // 4}_{number % 4}.png" for number in range(12)],
         [f"{10 * number}.png" for number in range(12)],
         [f"{letter}.png" for letter in "aBcDeFgHiJkL"],
@@ -35,7 +38,7 @@ def test_stray_files_are_left_out(folder_of, caplog):
         (folder / name).write_text("stray")
     (folder / "more.png").mkdir()
     assert numbers(open_source(folder)) == [(0, 0), (1, 1), (2, 2)]
-    assert "preview.png" in caplog.text
+    assert "preview.png" in caplog.text and "annotated.mp4" in caplog.text
 
 
 def test_frames_after_a_gap_keep_their_number_and_time(folder_of, caplog):
@@ -54,9 +57,18 @@ def test_a_stride_keeps_numbers_and_stamps_and_reads_no_other_file(folder_of):
         list(open_source(folder))
 
 
-def test_two_files_for_one_frame_are_refused(folder_of):
-    with pytest.raises(OFTrackError, match=r"1\.jpg and 1\.png"):
-        open_source(folder_of(["1.png", "1.jpg", "2.png"]))
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("1.png 1.jpg 2.png", "twice, as 1.jpg and 1.png"),
+        ("1.png 2.png 1_mask.png 2_mask.png", "several series"),
+        ("left1.png left2.png right1.png right2.png", "several series"),
+        ("1.png 2.png 3.png 20240101120000.png", "20240101120000.png is too far"),
+    ],
+)
+def test_images_that_are_not_one_recording_are_refused(folder_of, names, cause):
+    with pytest.raises(OFTrackError, match=cause):
+        open_source(folder_of(names.split()))
 
 
 def test_deep_grey_and_transparent_images_equal_the_plain_ones(tmp_path, picture):

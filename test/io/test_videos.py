@@ -1,3 +1,4 @@
+import os
 import struct
 from fractions import Fraction
 
@@ -73,3 +74,11 @@ def test_what_is_not_a_video_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(OFTrackError, match="cannot read"):
         list(open_source(tmp_path / name))
+
+
+def test_a_name_that_opencv_would_crash_on_is_refused(video, tmp_path):
+    latin = os.fsdecode(b"vid\xe9o.mp4")
+    with pytest.raises(OFTrackError, match="valid UTF-8"):
+        open_source(video().rename(tmp_path / latin))
+    with pytest.raises(OFTrackError, match="valid UTF-8"):
+        video(latin)
