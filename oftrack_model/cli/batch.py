@@ -1,14 +1,10 @@
 """Running jobs one after another, in several processes, or on a Dask cluster. One that fails stops no other."""
 
 import logging
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass, field, replace
 from logging.handlers import BufferingHandler
 
@@ -18,6 +14,7 @@ from oftrack_model.cli.console import explain, stop_cleanly
 from oftrack_model.cli.jobs import Job
 from oftrack_model.cli.receipts import Receipt
 from oftrack_model.errors import OFTrackError
+from oftrack_model.workers import process_pool
 
 logger = logging.getLogger(__name__)
 
@@ -107,33 +104,8 @@ def _in_processes(jobs: list[Job], processes: int) -> Iterator[tuple[Job, Outcom
 
     share = max(1, usable_cores() // processes)
     jobs = [replace(job, settings=replace(job.settings, threads=job.settings.threads or share)) for job in jobs]
-    with _pool(processes) as pool:
+    with process_pool(processes) as pool:
         yield from _gather(pool, _attempt_in_child, jobs)
-
-
-@contextmanager
-def _pool(processes: int) -> Iterator[Executor]:
-    others = set(multiprocessing.active_children())
-    # Spawned, since a fork would copy the state of OpenCV's and CUDA's threads but not the threads.
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_child) as pool:
-        try:
-            yield pool
-        except BaseException:
-            for child in set(multiprocessing.active_children()) - others:
-                child.terminate()
-            raise
-
-
-def _start_child() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C too, and ends its children
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a child that is ended would leave behind
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _attempt_in_child(job: Job) -> Outcome:

@@ -3,13 +3,13 @@
 import argparse
 import os
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from oftrack_model.cli.flags import given_settings
 from oftrack_model.cli.jobs import Job
 from oftrack_model.errors import OFTrackError
+from oftrack_model.io.folders import IMAGE_SUFFIXES, visible_entries
 from oftrack_model.io.recording import CODECS
 from oftrack_model.io.replay import Outputs
 from oftrack_model.io.sources import find_sequences, name_of
@@ -17,7 +17,7 @@ from oftrack_model.io.text import SUFFIXES
 from oftrack_model.io.videos import VIDEO_SUFFIXES
 from oftrack_model.settings import Settings
 
-_FORMATS = {".jsonl": "jsonl", ".mcap": "bag", ".db3": "bag"}
+_FORMATS = {".jsonl": "jsonl", ".mcap": "bag", ".db3": "bag", ".bag": "bag"}
 
 
 def plan(command: str, arguments: argparse.Namespace) -> list[Job]:
@@ -46,7 +46,7 @@ def plan(command: str, arguments: argparse.Namespace) -> list[Job]:
         resumable = out_folder if out else video_folder
         reading = arguments.rate, arguments.stride, arguments.max_frames, arguments.topic
         jobs.append(Job(command, path, name, own, outputs, *reading, resumable))
-    _check_outputs(jobs, [*inputs, *map(Path, filter(None, [arguments.config, jobs[0].settings.detections]))])
+    _check_outputs(jobs, arguments.config)
     return jobs
 
 
@@ -85,7 +85,7 @@ def _is_folder(given: str | None, flag: str, count: int, collection: bool, bag: 
     if count > 1 or (collection and not path.suffix and not path.is_char_device() and not like_a_file):
         return True
     if bag:
-        return path.is_dir() and any(path.iterdir()) and not (path / "metadata.yaml").exists()
+        return path.is_dir() and bool(visible_entries(path)) and not (path / "metadata.yaml").exists()
     return path.is_dir() or given.endswith(("/", os.sep))
 
 
@@ -93,13 +93,14 @@ def _place(given: str | None, folder: bool, name: str) -> Path | None:
     return None if not given else Path(given) / name if folder else Path(given)
 
 
-def _check_outputs(jobs: Iterable[Job], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
+def _check_outputs(jobs: list[Job], config: str | None) -> None:
+    taken = {path.resolve() for job in jobs for path in (job.path, *job.setting_files().values())}
+    taken |= {Path(config).resolve()} if config else set()
     for job in jobs:
         out = job.outputs.out
-        if out and out.suffix.lower() in VIDEO_SUFFIXES and not job.resumable:
-            raise OFTrackError(f"--out is for text or a bag; for an annotated video, use --video {out}")
-        for path in filter(None, (out, job.outputs.video)):
+        if out and out.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not job.resumable:
+            raise OFTrackError(f"cannot write {out}: --out is for text or a bag, and --video for an annotated video")
+        for path in job.results():
             if path.resolve() in taken:
                 raise OFTrackError(f"cannot write {path}: this run already reads or writes it")
             taken.add(path.resolve())

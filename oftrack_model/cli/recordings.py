@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ...], set
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help=f"{INPUT_HELP}; or a folder of those")
     add("--out", metavar="FILE", help="where the results go; a folder if there are several inputs")
-    add("--format", choices=formats, help="default: mot, unless the name of --out ends in .jsonl, .mcap or .db3")
+    add("--format", choices=formats, help="default: mot, unless --out ends in .jsonl, .mcap, .db3 or .bag")
     add("--video", metavar="FILE", help="write an annotated .mp4, .avi, .mkv, .mov or .webm; a folder for several")
     add_source_arguments(parser)
     add("--stride", type=positive, default=1, metavar="K", help="keep every K-th frame, with its own number and stamp")

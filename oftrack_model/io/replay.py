@@ -39,8 +39,9 @@ def track(
     """Track up to `limit` frames. Returns the number of frames and of tracks."""
     count, ids = 0, set()
     with ExitStack() as stack:
-        sinks = [_results(stack, source, tracker, outputs.out, outputs)] if outputs.out else []
         video = outputs.video and stack.enter_context(open_video(outputs.video, source.fps / source.stride))
+        # Opened last, so that they are saved first: a video that did not fit on the disk does not cost them.
+        sinks = [_results(stack, source, tracker, outputs.out, outputs)] if outputs.out else []
         # Offline mode answers at the end, so its video reads the images again instead of holding them all.
         offline = tracker.settings.mode == "offline"
         pairs = _answers(read_frames(stack, source, limit, progress), tracker, keep_images=not offline)
@@ -61,8 +62,8 @@ def detect(
     """Detect in up to `limit` frames. Returns the number of frames and of detections."""
     count, total, names = 0, 0, perception.class_names
     with ExitStack() as stack:
-        file = outputs.out and _open_text(stack, outputs.out)
         video = outputs.video and stack.enter_context(open_video(outputs.video, source.fps / source.stride))
+        file = outputs.out and _open_text(stack, outputs.out)
         for frame in read_frames(stack, source, limit, progress):
             found = perception.look([frame.image], [frame.index], [True], features=False)[0].detections()
             if file:

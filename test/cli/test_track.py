@@ -122,6 +122,9 @@ def test_results_never_replace_the_input(oftrack, street, quick, tmp_path):
         before = out.read_bytes()
         status, (line,) = oftrack("track", source, "--out", out, *quick)
         assert (status, out.read_bytes() == before) == (1, True) and "cannot write" in line
+    shutil.copy(street / "000000.png", tmp_path / "mask")
+    status, (line,) = oftrack("track", street, "--mask", tmp_path / "mask", "--out", tmp_path / "mask", *quick)
+    assert status == 1 and "already reads" in line
     for source in (tmp_path / "bag", tmp_path / "bag" / "bag.mcap"):
         assert oftrack("track", source, "--out", tmp_path / "bag", "--format", "bag", *quick)[0] == 1
 

@@ -13,6 +13,7 @@ from typing import Any
 import zstandard
 from rosbags import rosbag1, rosbag2
 
+from oftrack_model.errors import OFTrackError
 from oftrack_model.io.bags import salvage
 
 
@@ -93,8 +94,11 @@ class Part:
 
 def _unpack(packed: Path, plain: Path) -> Path:
     """What comes out before any damage is a file cut short, and is read as one."""
-    with packed.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
-        zstandard.ZstdDecompressor().copy_stream(source, target)
+    try:
+        with packed.open("rb") as source, plain.open("wb") as target, suppress(zstandard.ZstdError):
+            zstandard.ZstdDecompressor().copy_stream(source, target)
+    except OSError as error:
+        raise OFTrackError(f"cannot unpack {packed} into {tempfile.gettempdir()} (TMPDIR): {error.strerror}") from error
     return plain
 
 

@@ -1,12 +1,15 @@
 """Writing a ROS 2 bag, with its type definitions."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
 from oftrack_model.errors import OFTrackError
 from oftrack_model.files import atomic
@@ -29,6 +32,18 @@ _LATCHED = Qos(
 )
 
 
+class _Sqlite3Writer(Sqlite3Writer):
+    """rosbags gives SQLite the path as a URI, unquoted, so a `#`, `?` or `%` in it would name another file."""
+
+    def __init__(self, path: Path, compression: CompressionMode) -> None:
+        super().__init__(Path(quote(bytes(path))), compression)
+        self.path = path / f"{path.name}.db3"
+
+
+class _Writer(Writer):
+    STORAGE_PLUGINS = {**Writer.STORAGE_PLUGINS, StoragePlugin.SQLITE3: _Sqlite3Writer}  # noqa: RUF012
+
+
 class BagWriter:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -46,17 +61,36 @@ class BagWriter:
 @contextmanager
 def open_bag(path: Path, storage: str = "mcap") -> Iterator[BagWriter]:
     """A bag's folder, or a bare file if `path` ends in .mcap or .db3. It appears only if the block succeeds."""
-    bare = next((name for name, suffix in _SUFFIXES.items() if path.suffix == suffix), None)
+    bare = next((name for name, suffix in _SUFFIXES.items() if path.suffix.lower() == suffix), None)
     storage = bare or storage
-    if path.is_dir() and (others := [each for each in storage_files(path) if each.stem != path.resolve().name]):
-        raise OFTrackError(f"cannot write a bag at {path}: it holds another recording ({others[0].name})")
+    earlier = [] if bare else _replaceable_files(path)
     with atomic(path) as draft:
         folder = draft.with_name(f"{draft.name}.folder") if bare else draft
-        # Version 8 is the oldest that has type definitions, and states QoS in the form that Humble reads.
-        with Writer(folder, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
-            yield BagWriter(writer)
         if bare:
-            storage_files(folder)[0].replace(draft)
+            draft.touch()  # by which the next run knows what a killed one left
+        # Version 8 is the oldest that has type definitions, and states QoS in the form that Humble reads.
+        try:
+            with _Writer(folder, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
+                yield BagWriter(writer)
+        except sqlite3.OperationalError as error:
+            raise OFTrackError(f"cannot write {path}: {error}") from error
+        if bare:
+            (folder / f"{folder.name}{_SUFFIXES[storage]}").replace(draft)
+    for file in earlier:
+        if file.suffix != _SUFFIXES[storage]:  # it would pass for the new bag's
+            file.unlink()
+
+
+def _replaceable_files(folder: Path) -> list[Path]:
+    """The storage files of an earlier bag of ours at `folder`. Raises if anything else is in the way."""
+    if folder.is_file():
+        raise OFTrackError(f"cannot write a bag at {folder}: a file has that name")
+    files = storage_files(folder) if folder.is_dir() else []
+    for other in (each for each in files if each.stem != folder.resolve().name):
+        raise OFTrackError(f"cannot write a bag at {folder}: it holds another recording ({other.name})")
+    if not files and (folder / "metadata.yaml").exists():
+        raise OFTrackError(f"cannot write a bag at {folder}: it holds a metadata.yaml of something else")
+    return files
 
 
 def origin_of(frame: Frame) -> Origin:

@@ -1,3 +1,5 @@
+import resource
+
 import pytest
 import yaml
 from mcap.reader import make_reader
@@ -54,5 +56,26 @@ def test_only_a_whole_bag_replaces_an_old_one_and_never_another_recording(write,
         write(path, fail=True)
     assert {each: each.read_bytes() for each in path.iterdir()} == before and list(tmp_path.iterdir()) == [path]
     assert Bag(write(path, "sqlite3")).topics["/tracks"].count == 2
+    assert sorted(each.name for each in path.iterdir()) == ["a.db3", "metadata.yaml"]
+    (path / "a.db3").unlink()
+    with pytest.raises(OFTrackError, match="of something else"):
+        write(path)
     with pytest.raises(OFTrackError, match="another recording"):
         write(record(name="drive_0").rename(tmp_path / "drive"))
+
+
+@pytest.mark.parametrize("name", ["run #2", "why? é%20.DB3"])
+def test_sqlite_takes_a_name_with_the_marks_of_a_uri(write, tmp_path, name):
+    path = write(tmp_path / name, "sqlite3")
+    assert list(tmp_path.iterdir()) == [path] and len(list(read_box_topic(Bag(path), "/tracks"))) == 2
+
+
+def test_sqlite_that_runs_out_of_room_says_so_and_leaves_nothing(write, tmp_path):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OFTrackError, match=r"cannot write .*a\.db3"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8192, before[1]))
+        try:
+            write(tmp_path / "a.db3")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
