@@ -73,9 +73,12 @@ def _overview(words: list[str]) -> int:
     if words and not words[0].startswith("-"):
         parser.error(str(unknown("command", words[0], COMMANDS)))
     if parser.parse_args(words).version:
-        from importlib.metadata import version
+        from importlib.metadata import PackageNotFoundError, version
 
-        print(f"oftrack {version('oftrack')}")
+        try:
+            print(f"oftrack {version('oftrack')}")
+        except PackageNotFoundError:
+            parser.error("pip did not install this copy; in a ROS workspace, run `ros2 pkg xml -t version oftrack_ros`")
         return 0
     parser.print_help(sys.stderr)
     return 2

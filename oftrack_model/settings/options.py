@@ -90,7 +90,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     import yaml  # slow to import, and `--help` does not need it
 
     try:
-        values = yaml.safe_load(path.read_bytes()) or {}
+        with path.expanduser().open("rb") as file:
+            values = yaml.safe_load(file) or {}
     except (OSError, yaml.YAMLError) as error:
         raise OFTrackError(f"cannot read settings from {path}: {' '.join(str(error).split())}") from error
     while isinstance(values, dict) and len(values) == 1 and isinstance(inner := next(iter(values.values())), dict):

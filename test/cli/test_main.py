@@ -22,6 +22,7 @@ def test_help_imports_nothing_heavy(words):
         (["track", "a", "--outt", "b"], "did you mean '--out'"),
         (["track", "a", "--out", "b", "--birth_score=0.2"], "did you mean '--birth-score'"),
         (["track", "a", "--out", "b", "--mode", "ofline"], "did you mean 'offline'"),
+        (["track", "a", "--out", "b", "--mode", "OFFLINE"], "did you mean 'offline'"),
         (["track", "a", "--out", "b", "--stride", "0"], "whole number from 1"),
         (["track", "a", "--out", "b", "--fps", "nan"], "fps must be a number"),
         (["track", "a"], "--out"),
