@@ -21,7 +21,7 @@ from oftrack_model.manifest import Manifest
 from oftrack_model.settings import Settings
 from oftrack_model.tracking.tracker import Tracker
 from oftrack_model.training.footage import Footage, footage_of, labelled
-from oftrack_model.training.learner import Learner
+from oftrack_model.training.learner import Learner, check_folder
 from oftrack_model.training.loop import CHECKPOINT_FILE, batches, train
 from oftrack_model.training.model_labels import confident
 from oftrack_model.training.recipe import Adaptation, Recipe
@@ -48,9 +48,8 @@ class Verdict(NamedTuple):
 
 def adapt(sources: list[Source], settings: Settings, options: Adaptation, out: Path, device: torch.device) -> Verdict:
     """Write the weights folder `out` if the verdict is an improvement. A stopped run goes on from beside it."""
-    if out.exists() and not out.is_dir():
-        raise OFTrackError(f"cannot write {out}: a file has that name")
     recipe = _recipe(settings, options)
+    check_folder(out, recipe)
     footage = _model_labelled(sources, settings, options)
     taught, held_back = map(list, zip(*(split(each, recipe.frames) for each in footage)))
     work = out.resolve().with_name(f"{out.resolve().name}.adapting")

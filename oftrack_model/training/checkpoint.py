@@ -88,7 +88,10 @@ class Checkpoint:
 
     def restore(self, state: dict[str, Any]) -> int:
         """Returns the number of steps done."""
-        for name, part in self.parts.items():
-            if state[name]:  # a loss scaler that was not in use has no state
-                part.load_state_dict(state[name])
+        try:
+            for name, part in self.parts.items():
+                if state[name]:  # a loss scaler that was not in use has no state
+                    part.load_state_dict(state[name])
+        except (RuntimeError, ValueError) as error:  # the recipe names files, whose contents may have changed
+            raise OFTrackError(f"{self.path} is from a run with another network; choose another folder") from error
         return state["step"]

@@ -38,20 +38,16 @@ class Learner(nn.Module):
         super().__init__()
         self.recipe = recipe
         self.class_names: Sequence[str] = ()  # of the detector
-        self.init = SHIPPED / recipe.features if recipe.init == SHIPPED_INIT else Path(recipe.init).expanduser()
         self.detector, manifest = None, Manifest(recipe.network)
-        weights = str(self.init) if recipe.init else ""
-        name = detector_name(ModelSettings(detector=recipe.detector, weights=weights))
-        self.inherited = Path(name) if Path(name) == self.init / DETECTOR_FILE and recipe.init else None
         if recipe.features == "shared" or recipe.stage == 2:
-            path = yolox_file(name)
+            path = yolox_file(_detector_name(recipe))
             self.detector = load_yolox(path).requires_grad_(recipe.stage == 2)
             self.class_names = YoloxGraph(path).class_names
             if recipe.features == "shared":
                 manifest = Manifest(recipe.network, self.detector.trunk_channels, fingerprint(onnx.load(path)))
         self.objective = FlowObjective(FlowModel(manifest), recipe)
         if recipe.init:
-            _start_from(self.init, self.objective.model)
+            _start_from(_init_path(recipe), self.objective.model)
 
     def choose_classes(self, names: Sequence[str]) -> None:
         """Stage two's classes. One that the detector knows keeps its weights."""
@@ -89,9 +85,19 @@ class Learner(nn.Module):
                 export_yolox(self.detector, draft / DETECTOR_FILE, self.class_names)
                 if model.manifest.backbone:
                     model.manifest = replace(model.manifest, backbone=fingerprint(onnx.load(draft / DETECTOR_FILE)))
-            elif self.inherited:
-                shutil.copyfile(self.inherited, draft / DETECTOR_FILE)
+            elif inherited := _inherited_detector(self.recipe):
+                shutil.copyfile(inherited, draft / DETECTOR_FILE)
             export(model, draft)
+
+
+def check_folder(folder: Path, recipe: Recipe) -> None:
+    """Refuse a place where `Learner.export` cannot leave weights that track as they were trained."""
+    if folder.exists() and not folder.is_dir():
+        raise OFTrackError(f"cannot write {folder}: a file has that name")
+    there = folder / DETECTOR_FILE
+    replaced = recipe.stage == 2 or _inherited_detector(recipe)
+    if there.exists() and not replaced and there.resolve() != Path(recipe.detector).expanduser().resolve():
+        raise OFTrackError(f"{there} is from another run, and would be used with these weights; choose another folder")
 
 
 def half_type(recipe: Recipe, device: torch.device) -> torch.dtype | None:
@@ -99,6 +105,20 @@ def half_type(recipe: Recipe, device: torch.device) -> torch.dtype | None:
     if recipe.mixed_precision == "auto" and device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
     return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(recipe.mixed_precision)
+
+
+def _init_path(recipe: Recipe) -> Path:
+    return SHIPPED / recipe.features if recipe.init == SHIPPED_INIT else Path(recipe.init).expanduser()
+
+
+def _detector_name(recipe: Recipe) -> str:
+    return detector_name(ModelSettings(detector=recipe.detector, weights=recipe.init and str(_init_path(recipe))))
+
+
+def _inherited_detector(recipe: Recipe) -> Path | None:
+    """The detector, if it comes with the starting weights."""
+    path = _init_path(recipe) / DETECTOR_FILE
+    return path if recipe.init and Path(_detector_name(recipe)) == path else None
 
 
 def _start_from(path: Path, model: FlowModel) -> None:

@@ -19,7 +19,7 @@ from oftrack_model.errors import OFTrackError
 from oftrack_model.training.checkpoint import Checkpoint, Log
 from oftrack_model.training.clips import Clip, ClipSampler
 from oftrack_model.training.footage import Footage
-from oftrack_model.training.learner import Learner, half_type
+from oftrack_model.training.learner import Learner, check_folder, half_type
 from oftrack_model.training.processes import from_first, rank_and_count
 from oftrack_model.training.recipe import Recipe
 from oftrack_model.training.rendering import Renderer
@@ -105,6 +105,7 @@ def train(footage: list[Footage], recipe: Recipe, out: Path, device: torch.devic
     rank, processes = rank_and_count()
     if recipe.batch % processes:
         raise OFTrackError(f"batch ({recipe.batch}) must be a multiple of the number of processes ({processes})")
+    check_folder(out, recipe)
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
     trainer = Trainer(footage, recipe, device)

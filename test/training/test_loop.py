@@ -63,6 +63,19 @@ def test_a_checkpoint_of_another_run_is_refused(footage, tiny, tmp_path):
         train(footage, tiny(steps=1, seed=1), tmp_path, CPU)
     with pytest.raises(OFTrackError, match="differs in data"):
         train([labelled("other", 30, footage[0].images, None)], tiny(steps=1), tmp_path, CPU)
+    state = torch.load(tmp_path / "checkpoint.pt")
+    state["learner"].popitem()
+    torch.save(state, tmp_path / "checkpoint.pt")
+    with pytest.raises(OFTrackError, match="another network"):
+        train(footage, tiny(steps=1), tmp_path, CPU)
+
+
+def test_another_runs_detector_is_not_left_beside_new_weights(footage, tiny, tmp_path):
+    (tmp_path / "detector.onnx").write_text("of other classes")
+    with pytest.raises(OFTrackError, match=r"detector\.onnx is from another run"):
+        train(footage, tiny(steps=1), tmp_path, CPU)
+    assert [each.name for each in tmp_path.iterdir()] == ["detector.onnx"]
+    train(footage, tiny(steps=1, detector=str(tmp_path / "detector.onnx")), tmp_path, CPU)
 
 
 @pytest.mark.parametrize(("saved", "cause"), [({"format": 99}, "format 99"), (Recipe(), "not a training checkpoint")])
