@@ -82,7 +82,8 @@ def image_size(entry: Entry) -> tuple[float, float]:
 def flow_errors(perception: "Perception", frames: Iterable[Frame], pairs: dict[int, int], labels: Labels) -> np.ndarray:
     """(N, 2) how far each box's centre ends from where it began, in pixels and as a share of its size, when it is
     followed to the next frame and back. `pairs` maps a frame to the one before."""
-    errors, before = [np.empty((0, 2))], None
+    errors: list[np.ndarray] = [np.empty((0, 2))]
+    before = None
     for frame in frames:
         (view,) = perception.look([frame.image], [frame.index], [False])
         if before and pairs.get(frame.index) == before[0].index and view.letterbox == before[0].letterbox:

@@ -12,7 +12,6 @@ from oftrack_model.errors import OFTrackError
 from oftrack_model.formats import Labels, mot
 from oftrack_model.formats.classes import canonical
 
-RULES = ("kitti", "mot", "mot20")
 # Every target is put to TrackEval as class 1 (KITTI's car, MOT's pedestrian), so the rules serve any class.
 _TARGET, _KITTI_LOOKALIKE, _OTHER = 1, 2, 9
 _KITTI_LOOKALIKES = {"car": "van", "person": "person_sitting"}
@@ -56,7 +55,7 @@ class Truth:
     """A sequence's labels on the frames that are scored."""
 
     def __init__(self, labels: Labels, frames: Iterable[int], rules: str = "", name: str = "the truth") -> None:
-        """`rules` is one of RULES; when empty, the labels' own."""
+        """`rules` is kitti, mot or mot20; when empty, the labels' own."""
         self.name = name
         self.frames = np.unique(np.fromiter(frames, np.int64))
         self.rules = rules or ("kitti" if labels.format == "kitti" or "dontcare" in labels.class_names else "mot")

@@ -22,10 +22,6 @@ TIMEOUT_S = 20  # of silence, not for the whole file
 log = logging.getLogger(__name__)
 
 
-class ModelUnavailableError(OFTrackError):
-    """A published model is not on this machine, and could not be downloaded."""
-
-
 def find_model(name: str) -> Path | None:
     """The file called `name` in the user's folder, which is trusted, or else an intact copy in the cache."""
     if (folder := model_folder()) and (path := folder / name).is_file():
@@ -52,8 +48,9 @@ def fetch_model(name: str) -> Path:
                     if _digest(draft) != SHA256[name]:
                         raise ValueError("the file does not have the published SHA-256")
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise ModelUnavailableError(
-            f"cannot download {url} ({error}); put {name} in a folder and name that folder in OFTRACK_MODEL_DIR"
+        raise OFTrackError(
+            f"cannot download {url} ({error}); put {name} in the folder that OFTRACK_MODEL_DIR names "
+            f"(now {model_folder() or 'not set'})"
         ) from error
     return path
 

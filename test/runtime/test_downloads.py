@@ -5,8 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from oftrack_model.errors import OFTrackError
 from oftrack_model.runtime import downloads
-from oftrack_model.runtime.downloads import ModelUnavailableError, fetch_model
+from oftrack_model.runtime.downloads import fetch_model
 
 NAME, CONTENT = "yolox_nano.onnx", b"weights" * 1000
 
@@ -49,7 +50,7 @@ def test_racing_callers_download_once_and_say_so(server, caplog):
 )
 def test_a_failure_leaves_nothing_and_the_next_try_recovers(server, cache, status, body):
     server.status, server.body = status, body
-    with pytest.raises(ModelUnavailableError, match="OFTRACK_MODEL_DIR"):
+    with pytest.raises(OFTrackError, match="OFTRACK_MODEL_DIR"):
         fetch_model(NAME)
     assert {path.suffix for path in (cache / "models").iterdir()} <= {".lock"}
     server.status, server.body = 200, CONTENT

@@ -19,16 +19,6 @@ class Size(NamedTuple):
     depthwise: bool = False
 
 
-SIZES = {
-    "nano": Size(16, 1, depthwise=True),
-    "tiny": Size(24, 1),
-    "s": Size(32, 1),
-    "m": Size(48, 2),
-    "l": Size(64, 3),
-    "x": Size(80, 4),
-}
-
-
 class Darknet(nn.Module):
     """The backbone's stages; `darkN` has stride 2^N."""
 

@@ -110,7 +110,7 @@ def open_cuda() -> Cuda:
     try:
         from cuda.bindings import runtime
     except ImportError as error:
-        raise OFTrackError("cuda-bindings is not installed (extra 'cuda')") from error
+        raise OFTrackError("cuda-bindings is not installed (extra 'tensorrt' or 'cuda')") from error
     try:
         return Cuda(runtime)
     except (OFTrackError, RuntimeError) as error:  # some releases raise when the driver's library is missing

@@ -9,7 +9,7 @@ import torch
 from oftrack_model.errors import OFTrackError
 from oftrack_model.network.yolox.export import export_yolox
 from oftrack_model.network.yolox.loading import load_yolox
-from oftrack_model.network.yolox.model import SIZES, Size, Yolox
+from oftrack_model.network.yolox.model import Size, Yolox
 
 
 def picture(side):
@@ -22,7 +22,7 @@ def test_modules_give_the_graphs_output_in_training_mode_too(yolox_nano):
     session = onnxruntime.InferenceSession(yolox_nano)
     (expected,) = session.run(None, {session.get_inputs()[0].name: image.numpy()})
     model = load_yolox(yolox_nano)
-    assert (model.size, model.classes) == (SIZES["nano"], 80)
+    assert (model.size, model.classes) == (Size(16, 1, depthwise=True), 80)
     with torch.no_grad():
         np.testing.assert_allclose(model(image), expected, atol=1e-3)
         np.testing.assert_allclose(model.train()(image), expected, atol=1e-3)

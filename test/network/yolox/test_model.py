@@ -1,20 +1,30 @@
 import pytest
 import torch
 
-from oftrack_model.network.yolox.model import SIZES, Size, Yolox
+from oftrack_model.network.yolox.model import Size, Yolox
+
+NANO = Size(16, 1, depthwise=True)
 
 
 @pytest.mark.parametrize(
-    ("name", "millions"), [("nano", 0.91), ("tiny", 5.06), ("s", 9.0), ("m", 25.3), ("l", 54.2), ("x", 99.1)]
+    ("size", "millions"),
+    [
+        (NANO, 0.91),
+        (Size(24, 1), 5.06),
+        (Size(32, 1), 9.0),
+        (Size(48, 2), 25.3),
+        (Size(64, 3), 54.2),
+        (Size(80, 4), 99.1),
+    ],
 )
-def test_sizes_have_the_published_parameter_counts(name, millions):
+def test_sizes_have_the_published_parameter_counts(size, millions):
     with torch.device("meta"):
-        model = Yolox(SIZES[name], 80)
+        model = Yolox(size, 80)
     assert sum(parameter.numel() for parameter in model.parameters()) / 1e6 == pytest.approx(millions, rel=0.005)
 
 
 def test_keys_are_those_of_official_checkpoints():
-    state = Yolox(SIZES["nano"], 80).state_dict()
+    state = Yolox(NANO, 80).state_dict()
     assert state["backbone.backbone.stem.conv.conv.weight"].shape == (16, 12, 3, 3)
     assert state["backbone.backbone.dark3.1.m.2.conv2.dconv.bn.running_var"].shape == (32,)
     assert state["backbone.backbone.dark5.1.conv2.conv.weight"].shape == (256, 512, 1, 1)
