@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from oftrack_model import OFTrackError
+
 IMAGE = np.zeros((100, 200, 3), np.uint8)
 
 
@@ -32,3 +34,17 @@ def test_margins_become_scores_in_the_same_order(from_text, detect):
 
 def test_an_empty_file_detects_nothing(from_text, detect):
     assert not len(detect(from_text(""), IMAGE))
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [(["1.0000001", "0.4"], [1, 0.4]), (["inf", "0.4"], [1, 0.4]), (["89", "40"], [0.89, 0.4]), ([-1, -1], [1, 1])],
+)
+def test_scores_keep_their_meaning(from_text, detect, written, read):
+    text = "".join(f"1,-1,{10 + 40 * row},10,20,20,{score}\n" for row, score in enumerate(written))
+    assert detect(from_text(text), IMAGE).scores == pytest.approx(read)
+
+
+def test_boxes_as_shares_of_the_image_are_refused(from_text):
+    with pytest.raises(OFTrackError, match="must be in pixels"):
+        from_text("1,-1,0.1,0.2,0.3,0.4,0.9\n")
