@@ -7,117 +7,43 @@ It needs Jazzy or later, for the time of receipt.
 
 import argparse
 import os
-import signal
-import subprocess
-import tempfile
 import time
-from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.serialization import serialize_message
-from rclpy.signals import SignalHandlerOptions
+from node_rig import PROFILE, Rig, connected, image_message, started
 from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2DArray
 
 from oftrack_model import Tracker
 from oftrack_model.io.encodings import to_bgr
-from oftrack_model.io.messages import stamp_ns
 from oftrack_model.io.sources import open_source
 
 Row = tuple[str, str, str]  # what was measured, the result, the target
-PROFILE = Path(__file__).parents[1] / "config/fastdds_large_images.xml"
-PATIENCE_S = 120
 WARM_UP_FRAMES = 10
-
-
-class Rig:
-    """Cameras for a running node, and the time of each answer."""
-
-    def __init__(self, process: subprocess.Popen, cameras: Sequence[str]) -> None:
-        self.process, self._node, self._executor = process, rclpy.create_node("cameras"), SingleThreadedExecutor()
-        self._executor.add_node(self._node)
-        self._publishers = {name: self._node.create_publisher(Image, f"{name}/image", 5) for name in cameras}
-        self._sent: dict[tuple[str, int], int] = {}
-        self.latencies_ms: list[float] = []
-        self.objects: list[int] = []
-        for name in cameras:
-            self._node.create_subscription(Detection2DArray, f"{name}/tracks", partial(self._on_tracks, name), 100)
-
-    def send(self, camera: str, image: Image, stamp_s: float) -> None:
-        image.header.stamp.sec, image.header.stamp.nanosec = divmod(round(stamp_s * 1e9), 10**9)
-        serialised = serialize_message(image)
-        self._sent[camera, stamp_ns(image.header)] = time.time_ns()
-        self._publishers[camera].publish(serialised)
-
-    def spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
-        end = time.perf_counter() + seconds
-        while not until() and (left_s := end - time.perf_counter()) > 0:
-            self._executor.spin_once(timeout_sec=min(left_s, 1.0))
-            if self.process.poll() is not None:
-                raise SystemExit("the node has exited")
-        return until()
-
-    def ask(self, camera: str, image: Image, stamp_s: float, patience_s: float = PATIENCE_S) -> bool:
-        """Send an image and wait for its answer."""
-        self.send(camera, image, stamp_s)
-        return self.spin(patience_s, lambda: (camera, stamp_ns(image.header)) not in self._sent)
-
-    def warm_up(self, image: Image) -> None:
-        """Wait out discovery and compilation, at stamps long before the measured ones."""
-        stamps_s = (1 + number / 10 for number in range(PATIENCE_S))
-        for camera in self._publishers:
-            answers = (stamp_s for stamp_s in stamps_s if self.ask(camera, image, stamp_s, 1.0))
-            if len(list(islice(answers, WARM_UP_FRAMES))) < WARM_UP_FRAMES:
-                raise SystemExit("the node does not answer")
-        self.latencies_ms.clear()
-        self.objects.clear()
-
-    def cpu_s(self) -> float:
-        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
-
-    def close(self) -> None:
-        self._executor.shutdown()
-        self._node.destroy_node()
-
-    def _on_tracks(self, camera: str, message: Detection2DArray, info: dict[str, int]) -> None:
-        self.latencies_ms.append(
-            (info["received_timestamp"] - self._sent.pop((camera, stamp_ns(message.header)))) / 1e6
-        )
-        self.objects.append(len(message.detections))
 
 
 @contextmanager
 def running(cameras: Sequence[str], first: Image, settings: Sequence[str]) -> Iterator[Rig]:
-    parameters = [f"cameras:={','.join(cameras)}", f"image_size:={first.width},{first.height}", *settings]
-    flags = [part for each in parameters for part in ("-p", each)]
-    process = subprocess.Popen(["tracker_node", "--ros-args", "--log-level", "error", *flags])
-    rig = Rig(process, cameras)
-    try:
-        rig.warm_up(first)
+    """A node that has answered some frames, at stamps long before the measured ones."""
+    with started(cameras, first, settings) as rig:
+        for camera, number in product(cameras, range(WARM_UP_FRAMES)):
+            rig.ask(camera, first, 1 + number / 10)
+        rig.latencies_ms.clear()
+        rig.answers.clear()
         yield rig
-    finally:
-        process.send_signal(signal.SIGINT)
-        process.wait()
-        rig.close()
 
 
 def clip(path: Path, count: int, size: tuple[int, int] | None = None) -> list[Image]:
     """The first frames of a sequence and then the same backwards, so that it loops without a cut."""
-    messages = []
-    for frame in islice(open_source(path), count):
-        pixels = cv2.resize(frame.image, size, interpolation=cv2.INTER_AREA) if size else frame.image
-        height, width = pixels.shape[:2]
-        data = array("B", pixels.tobytes())
-        messages.append(Image(height=height, width=width, step=3 * width, encoding="bgr8", data=data))
+    images = (frame.image for frame in islice(open_source(path), count))
+    messages = [
+        image_message(cv2.resize(each, size, interpolation=cv2.INTER_AREA) if size else each) for each in images
+    ]
     return messages + messages[-2:0:-1]
 
 
@@ -135,9 +61,7 @@ def play(what: str, images: list[Image], cameras: int, rate_hz: float, options: 
         cpu_ms = 1000 * (rig.cpu_s() - cpu_s) / len(rig.latencies_ms)
     share = len(rig.latencies_ms) / (count * cameras)
     median, high = np.percentile(rig.latencies_ms, [50, 95])
-    result = (
-        f"{share:.1%} of {count * cameras}, sent at {sent_hz:.1f} Hz, with {np.mean(rig.objects):.0f} tracks a frame"
-    )
+    result = f"{share:.1%} of {count * cameras}, sent at {sent_hz:.1f} Hz, with {rig.mean_tracks():.0f} tracks a frame"
     return [
         (f"{what}: frames answered", result, "at least 95%"),
         (f"{what}: latency", f"median {median:.1f} ms, 95th percentile {high:.1f} ms", ""),
@@ -180,12 +104,11 @@ def memory(options: argparse.Namespace) -> list[Row]:
     with running(["camera"], images[0], [*quick, *options.settings]) as rig:
         for number, image in enumerate(islice(cycle(images), count), 1):
             rig.send("camera", image, 1000 + number / 60)
-            if not rig.spin(PATIENCE_S, lambda number=number: len(rig.objects) >= number - 1):  # one frame ahead
-                raise SystemExit("the node does not answer")
+            rig.await_answers(number - 1)  # one frame ahead
             if number in marks:
                 resident_mb.append(psutil.Process(rig.process.pid).memory_info().rss / 1e6)
     result = ", ".join(f"{size:.1f} MB after {mark:,}" for mark, size in zip(marks, resident_mb))
-    return [(f"Resident memory over {count:,} frames with {np.mean(rig.objects):.1f} tracks each", result, "flat")]
+    return [(f"Resident memory over {count:,} frames with {rig.mean_tracks():.1f} tracks each", result, "flat")]
 
 
 def main() -> None:
@@ -199,17 +122,11 @@ def main() -> None:
     parser.add_argument("--stock-dds", action="store_true", help=f"do not use {PROFILE.name}")
     parser.add_argument("settings", nargs="*", metavar="NAME:=VALUE")
     options = parser.parse_args()
-    with tempfile.NamedTemporaryFile("w", suffix=".xml") as profile:
-        if not options.stock_dds:
-            loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
-            print(PROFILE.read_text().replace("UDPv4</type>", f"UDPv4</type>{loopback}"), file=profile, flush=True)
-            os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile.name
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    with connected(options.stock_dds):
         print("| Measure | Result | Target |\n| --- | --- | --- |")
         for name in options.parts:
             for row in parts[name](options):
                 print(f"| {' | '.join(row)} |", flush=True)
-        rclpy.shutdown()
 
 
 if __name__ == "__main__":

@@ -1,36 +1,46 @@
-"""How the library's time and memory grow with the frame's size and the number of objects, and how fast it starts.
+"""How each interface's time grows with the frame's size and the number of objects, and how fast it starts.
 
-usage: python benchmarks/width.py FOOTAGE [--frames N]
+usage: python benchmarks/width.py FOOTAGE [--interfaces ...] [--modes ...] [--rows ...] [--sections N]
 
-FOOTAGE is any input of `oftrack track`. Each cell is measured in a process of its own. The first run on a machine also
-compiles the networks, which takes time and memory: report a later one. Needs Linux, and the extra dev.
+FOOTAGE is any input of `oftrack track`. It is resized, and detected on every frame. The numbers of objects are
+detections of a made-up scene at KITTI's size. `video` and `bag` are `oftrack track` writing MOT text; `node` is started
+through scripts/with-ros, and fed in lock-step. Times leave out loading, compiling and the first section. The first
+run on a machine also compiles the networks, which takes memory: report a later one. Needs Linux, the extra bags, and
+1.5 GB in the temporary folder. ByteTrack's column needs the extra dev.
 """
 
 import argparse
+import io
 import re
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
-from itertools import islice
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
-import cv2
+from peers_footage import print_table
+from width_clips import COUNTS, SCENE_FPS, SIZES, STEP, UNTIMED, Clip
 
-from oftrack_model import Detections, Tracker
+from oftrack_model import OFTrackError, Tracker
 from oftrack_model.cli.flags import positive
-from oftrack_model.detection.made_up import MadeUpScene
-from oftrack_model.io.sources import Frame, open_source
+from oftrack_model.cli.jobs import Job
+from oftrack_model.cli.main import main as oftrack
+from oftrack_model.detection.mot_file import FileDetector
+from oftrack_model.io.frames import Frame
 
-SIZES = {"VGA": (640, 480), "KITTI": (1242, 375), "1080p": (1920, 1080), "4K": (3840, 2160)}
-COUNTS = (0, 20, 200, 1000)
+HERE = Path(__file__).parent
+INTERFACES = {"library": "Library", "video": "Command, video", "bag": "Command, raw bag", "node": "Node"}
 MODES = ("stream", "section", "offline")
-SCENE_FPS = 30
+ROWS = (*SIZES, *COUNTS, "start")
 FIRST_TRACK = """
 import sys
 from pathlib import Path
@@ -43,57 +53,82 @@ for frame in open_source(Path(sys.argv[1])):
         break
 """
 
-Step = tuple[Frame, Detections | None]
+
+def duration_ms(work: Callable[..., object], *arguments: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return 1000 * (time.perf_counter() - start)
 
 
-def resized(footage: Path, size: tuple[int, int], count: int) -> Iterator[Step]:
-    for frame in islice(open_source(footage), count):
-        yield Frame(frame.index, frame.stamp, cv2.resize(frame.image, size)), None
+def steady_ms(run: Callable[[int], object], clip: Clip) -> float:
+    """What a frame adds to a run of one section. So work that is done ahead, or only at the end, counts in full."""
+    return (duration_ms(run, clip.length) - duration_ms(run, UNTIMED)) / clip.timed
 
 
-def made_up(objects: int, count: int) -> Iterator[tuple[Frame, Detections]]:
-    width, height = SIZES["KITTI"]
-    scene = MadeUpScene(height, width, objects, 0, None)
-    for index in range(count):
-        frame = Frame(index, index / SCENE_FPS, scene.image(index))
-        (find,) = scene.start([frame])  # type: ignore[list-item]  # of a view, it reads only the index
-        yield frame, find((0,), 0.0)
+def command(source: Path, out: Path, settings: dict[str, Any], count: int) -> None:
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        status = oftrack(["track", str(source), f"--out={out}", f"--max-frames={count}", *flags])
+    if status:
+        raise OFTrackError(errors.getvalue().strip())
 
 
-def measure(steps: Callable[[], Iterable[Step]], settings: dict[str, Any]) -> str:
-    """A first pass holds no frames of its own, and gives the peak memory. A second, on ready frames, is timed."""
+def without_ros(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
+    """In a fresh process. A first pass holds no frames of its own, compiles, and gives the library's peak memory."""
+    settings: dict[str, Any] = {"mode": mode, "detect_every": 1}
+    if clip.detections.exists():
+        settings["detections"] = str(clip.detections)
     perception = Tracker(**settings).perception
 
-    def track(given: Iterable[Step]) -> int:
+    def track(frames: Iterable[Frame]) -> int:
         tracker = Tracker(perception, **settings)
-        answers = [each for frame, found in given for each in tracker.update(frame.image, frame.stamp, found)]
+        answers = [each for frame in frames for each in tracker.update(frame.image, frame.stamp)]
         return sum(map(len, answers + tracker.flush()))
 
-    track(steps())
-    (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    ready = list(steps())
-    start = time.perf_counter()
-    tracks = track(ready)
-    cost_ms = 1000 * (time.perf_counter() - start) / len(ready)
-    return f"{cost_ms:.1f} ms, {int(peak_kb) / 1024:.0f} MB, {tracks / len(ready):.0f} tracks"
+    cells: dict[str, Any] = {"Tracks": round(track(clip.frames()) / clip.length)}
+    if "library" in interfaces:
+        (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+        ready = list(clip.frames())
+        cells["Library's peak, MB"] = int(peak_kb) // 1024
+        cells[INTERFACES["library"]] = steady_ms(lambda count: track(ready[:count]), clip)
+    # The command reads the whole file as it loads the model, but that work grows with the frames.
+    reading_ms = duration_ms(FileDetector, clip.detections, ()) / clip.written if "detections" in settings else 0.0
+    with patch.object(Job, "_perception", return_value=perception):
+        for name, source in {"video": clip.video, "bag": clip.bag}.items():
+            if name in interfaces:
+                run = partial(command, source, clip.folder / "tracks.txt", settings)
+                run(1)  # for its imports
+                cells[INTERFACES[name]] = steady_ms(run, clip) + reading_ms
+    return cells
 
 
-def in_each_mode(steps: Callable[[], Iterable[Step]], **settings: Any) -> str:
-    cells = []
-    for mode in MODES:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            cells.append(process.submit(measure, steps, settings | {"mode": mode}).result())
-    return " | ".join(cells)
+def node_ms(clip: Clip, mode: str, tracks: int) -> float:
+    words = [HERE.parent / "scripts/with-ros", "python", HERE / "width_node.py", clip.folder, clip.timed, mode]
+    done = subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise OFTrackError("the node could not be timed; --interfaces can leave it out")
+    cost_ms, answered = map(float, done.stdout.split()[-2:])
+    if abs(answered - tracks) > 1 + tracks / 50:
+        raise OFTrackError(f"the node gave {answered:.0f} tracks a frame, and the library {tracks}")
+    return cost_ms
 
 
-def bytetrack_ms(objects: int, count: int) -> float:
+def bytetrack_ms(clip: Clip) -> float:
     from peers_pipelines import Peer  # here, so that the measured processes do not load it
 
-    peer, ready = Peer("ByteTrack", "0.3", SCENE_FPS), list(made_up(objects, count))
-    start = time.perf_counter()
-    for frame, found in ready:
-        peer.update(frame, found)
-    return 1000 * (time.perf_counter() - start) / count
+    peer, frames = Peer("ByteTrack", "0.3", SCENE_FPS), list(clip.frames())
+    costs_ms = [duration_ms(peer.update, *each) for each in zip(frames, clip.found())]
+    return sum(costs_ms[UNTIMED:]) / clip.timed
+
+
+def measure(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        cells = process.submit(without_ros, clip, mode, interfaces).result()
+    if "node" in interfaces and mode != "offline":  # which the node does not have
+        cells[INTERFACES["node"]] = node_ms(clip, mode, cells["Tracks"])
+    if mode == "stream" and find_spec("trackers"):
+        cells["ByteTrack's update"] = f"{bytetrack_ms(clip):.2f}" if clip.detections.exists() else ""
+    return cells
 
 
 def first_line_s(*words: str) -> float:
@@ -112,22 +147,33 @@ def first_line_s(*words: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("footage", type=Path)
-    parser.add_argument("--frames", type=positive, default=16, metavar="N", help="for each cell (default: 16)")
+    for flag, choices in {"--interfaces": INTERFACES, "--modes": MODES, "--rows": ROWS}.items():
+        parser.add_argument(flag, nargs="+", choices=choices, default=list(choices), help="default: all")
+    parser.add_argument("--sections", type=positive, default=2, metavar="N", help="timed in each cell (default: 2)")
     arguments = parser.parse_args()
-    count, modes = arguments.frames, " | ".join(MODES)
-    print(f"Time a frame, peak memory and tracks a frame, over {count} frames\n")
-    print(f"| {open_source(arguments.footage).name}, detecting every frame | {modes} |\n| --- |{' ---: |' * 3}")
-    for name, size in SIZES.items():
-        cells = in_each_mode(partial(resized, arguments.footage, size, count), detect_every=1)
-        print(f"| {name}, {size[0]}x{size[1]} | {cells} |", flush=True)
-    print(f"\n| Outside detections, KITTI's size | {modes} | ByteTrack's update |\n| --- |{' ---: |' * 4}")
-    for objects in COUNTS:
-        cells = in_each_mode(partial(made_up, objects, count), detector="external")
-        print(f"| {objects:,} objects | {cells} | {bytetrack_ms(objects, count):.2f} ms |", flush=True)
-    print("\n| From a warm start | Seconds |\n| --- | ---: |")
-    print(f"| `oftrack --help` | {first_line_s('-m', 'oftrack_model', '--help'):.2f} |")
-    print(f"| The first track | {first_line_s('-c', FIRST_TRACK, str(arguments.footage)):.2f} |")
+    tables: dict[str, list[Any]] = {mode: [] for mode in arguments.modes}
+    for row in (each for each in arguments.rows if each != "start"):
+        with tempfile.TemporaryDirectory() as folder:
+            clip = Clip(Path(folder), STEP * arguments.sections)
+            clip.write(row, arguments.footage, "bag" in arguments.interfaces)
+            title = row if row in SIZES else f"{int(row):,} objects"
+            for mode, rows in tables.items():
+                rows.append({f"{mode.title()}, ms a frame": title} | measure(clip, mode, arguments.interfaces))
+                print(
+                    f"{title}, {mode}:", *(f"{x:.1f}" for x in rows[-1].values() if type(x) is float), file=sys.stderr
+                )
+    for rows in filter(None, tables.values()):
+        print_table(rows)
+    if "start" in arguments.rows:
+        starts = {
+            "`oftrack --help`": ("-m", "oftrack_model", "--help"),
+            "The first track": ("-c", FIRST_TRACK, str(arguments.footage)),
+        }
+        print_table([{"From a warm start": name, "Seconds": f"{first_line_s(*x):.2f}"} for name, x in starts.items()])
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OFTrackError as error:
+        raise SystemExit(str(error)) from error
