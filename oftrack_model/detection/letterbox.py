@@ -68,7 +68,10 @@ class Letterbox:
         The frames are the sources if the letterbox is applied `in_graph`, and else the results of `apply`.
         """
         frames = graph.input("frames", (batch, *(self.source if in_graph else self.canvas), 3), np.uint8)
-        image = graph.op("Transpose", graph.op("Cast", frames, to=1), perm=(0, 3, 1, 2))
+        pixels = graph.op("Cast", frames, to=1)
+        if not in_graph:  # changes no value, but keeps OpenVINO from transposing the bytes, and then back again
+            pixels = graph.op("Relu", pixels)
+        image = graph.op("Transpose", pixels, perm=(0, 3, 1, 2))
         if in_graph and self.content != self.source:
             image = graph.op("Round", graph.op("Resize", image, "", "", [batch, 3, *self.content], mode="linear"))
         if in_graph and self.content != self.canvas:
