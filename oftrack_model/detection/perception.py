@@ -15,7 +15,7 @@ from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.mot_file import FileDetector
 from oftrack_model.detection.reid import ReidNetwork
 from oftrack_model.detection.shared_backbone import same_backbone
-from oftrack_model.detection.suppression import inside
+from oftrack_model.detection.suppression import VOTER_SCORE, inside
 from oftrack_model.detection.view import Detector, View
 from oftrack_model.detection.yolox import YoloxDetector
 from oftrack_model.detection.yolox_graph import YoloxGraph
@@ -176,5 +176,6 @@ class Perception:
             if view.finder is None:
                 return Detections.empty()
             with self.timings.measure("detector"):
-                view.found[key] = inside(view.finder(*key), *view.letterbox.source)
+                found = view.finder(key[0], min(key[1], VOTER_SCORE))  # so that a higher floor moves no box
+                view.found[key] = inside(found[found.scores >= key[1]], *view.letterbox.source)
         return view.found[key]

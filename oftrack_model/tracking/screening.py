@@ -31,10 +31,11 @@ def sound(detections: Detections, size: tuple[int, int]) -> Detections:
 def distinct(detections: Detections, groups: np.ndarray, nms_iou: float) -> Detections:
     """By falling score, without those that repeat a better one, as when a van is both a car and a truck."""
     order = np.lexsort((*detections.boxes.T, -detections.scores))
-    classes, boxes, rank = detections.class_ids[order], detections.boxes[order], np.arange(len(order))
-    limits = np.where(classes[:, None] == classes, max(nms_iou, SAME_CLASS_IOU), nms_iou)
-    repeats = (box.iou(boxes[:, None], boxes) > limits) & (groups[classes, None] == groups[classes])
-    return detections[order[~(repeats & (rank[:, None] < rank)).any(axis=0)]]
+    classes, boxes = detections.class_ids[order], detections.boxes[order]
+    rows, columns, ious, _ = box.overlaps(boxes, boxes, np.tri(len(order), k=-1, dtype=bool))
+    own, other = classes[rows], classes[columns]
+    repeats = (ious > np.where(own == other, max(nms_iou, SAME_CLASS_IOU), nms_iou)) & (groups[own] == groups[other])
+    return detections[np.delete(order, rows[repeats])]
 
 
 class Mask:
