@@ -3,7 +3,7 @@
     python benchmarks/peers.py DATA/val [--frames N] [--plot FILE.svg]    speed, with the HOTA of what was timed
     python benchmarks/peers.py DATA/val [--frames N] --accuracy           HOTA on our detections, at three frame rates
 
-DATA/val holds labelled MOT or KITTI sequences. Rates are geometric means over them, and HOTA is the plain mean.
+DATA/val is a labelled MOT or KITTI sequence, or holds several. Rates are geometric means, and HOTA is the plain mean.
 Needs the extras openvino, eval and dev.
 """
 
@@ -15,7 +15,7 @@ import peers_speed
 from peers_footage import Footage
 from peers_pipelines import SETTINGS
 
-from oftrack_model import OFTrackError
+from oftrack_model import OFTrackError, Settings
 from oftrack_model.cli.flags import positive
 from oftrack_model.evaluation.sequences import find_labelled
 
@@ -27,17 +27,21 @@ def main() -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--accuracy", action="store_true", help="the accuracy tables in place of the speed tables")
     output.add_argument("--plot", type=Path, metavar="FILE", help="write HOTA against speed as an SVG")
+    parser.add_argument("--detector", metavar="D", help="with --accuracy: whose detections every tracker gets")
     for peer in ("botsort", "bytetrack"):
         about = "its setting when timed; --accuracy names the best (default: %(default)s)"
         parser.add_argument(f"--{peer}", choices=SETTINGS, default="0.3", help=about)
     arguments = parser.parse_args()
+    if arguments.detector and not arguments.accuracy:
+        parser.error("--detector needs --accuracy")
     footage = [Footage(sequence, arguments.frames) for sequence in find_labelled(arguments.data)]
     for each in footage:
         height, width = each.size
         print(f"- {each.name}: {len(each.indices)} frames of {width}x{height} at {each.fps:g} Hz, {each.target}")
     print()
     if arguments.accuracy:
-        peers_accuracy.report({each.name: peers_accuracy.score_all(each) for each in footage})
+        detector = arguments.detector or Settings.detector
+        peers_accuracy.report({each.name: peers_accuracy.score_all(each, detector) for each in footage})
         return
     races = [peers_speed.race(each, arguments.botsort, arguments.bytetrack) for each in footage]
     runs = {name: [race[name] for race in races] for name in races[0]}

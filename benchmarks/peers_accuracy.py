@@ -16,7 +16,8 @@ from oftrack_model.evaluation import metrics
 from oftrack_model.evaluation.replay import load_perception, remember, replay
 from oftrack_model.io.frames import read_ahead
 
-RATES = {"Native rate": None, "5 Hz": 5, "2 Hz": 2}
+NATIVE = "Native rate"
+RATES = {NATIVE: None, "5 Hz": 5, "2 Hz": 2}
 OURS = {f"OFTrack, {mode}": mode for mode in ("stream", "section", "offline")}
 MIN_FRAMES = 20  # a sequence counts at the rates where it keeps this many
 
@@ -62,12 +63,12 @@ def every_peer(fps: float) -> dict[tuple[str, str], Peer]:
     return peers
 
 
-def score_all(footage: Footage) -> dict[str, Scores]:
+def score_all(footage: Footage, detector: str) -> dict[str, Scores]:
     """By rate. Each frame is decoded, detected and encoded once."""
     strides = {title: max(1, round(footage.fps / rate)) if rate else 1 for title, rate in RATES.items()}
     strides = {title: each for title, each in strides.items() if sum(footage.indices % each == 0) >= MIN_FRAMES}
     peers = {stride: every_peer(footage.fps / stride) for stride in strides.values()}
-    settings, seen, scores = Settings.of({"classes": footage.target}), [], {}
+    settings, seen, scores = Settings.of({"classes": footage.target, "detector": detector}), [], {}
     with tempfile.TemporaryDirectory() as folder:
         for frame in read_ahead(footage.frames()):
             seen += remember(settings, [frame], settings.classes, Path(folder))
@@ -88,6 +89,7 @@ def score_all(footage: Footage) -> dict[str, Scores]:
 def report(sequences: dict[str, dict[str, Scores]]) -> None:
     """`sequences` holds what `score_all` gave, by name."""
     summary: dict[str, dict[str, Any]] = defaultdict(dict)
+    switches = {}
     for rate in RATES:
         if not (scored := {name: rates[rate] for name, rates in sequences.items() if rate in rates}):
             continue
@@ -103,6 +105,8 @@ def report(sequences: dict[str, dict[str, Scores]]) -> None:
         bar = max(best[name]["HOTA"] for name in TRACKERS)
         for name, row in best.items():
             summary[name][rate] = f"{row['HOTA']:.1f}" + (f" ({row['HOTA'] - bar:+.1f})" if name in OURS else "")
+            if rate == NATIVE:
+                switches[name] = {"Identity switches, native rate": row["Switches"]}
     if not summary:
         raise SystemExit(f"no sequence has {MIN_FRAMES} frames")
-    print_table([{"HOTA (above the best peer)": name} | cells for name, cells in summary.items()])
+    print_table([{"HOTA (above the best peer)": name} | cells | switches[name] for name, cells in summary.items()])
