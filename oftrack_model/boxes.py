@@ -60,13 +60,17 @@ class Overlaps(NamedTuple):
 
 def overlaps(first: np.ndarray, second: np.ndarray, wanted: np.ndarray | bool = True) -> Overlaps:
     """Those of the (N, M) `wanted` pairs that overlap. In a crowd few do, so this is far quicker than every IoU."""
-    left, top, right, bottom = first.T[..., None]
-    other = np.ascontiguousarray(second.T)
-    touching = (left < other[2]) & (right > other[0]) & (top < other[3]) & (bottom > other[1]) & wanted
-    rows, columns = pairs(touching)
+    rows, columns = pairs(touching(first, second) & wanted)
     first, second = first[rows], second[columns]
     shared, own = intersection(first, second), np.maximum(areas(first), 1e-9)
     return Overlaps(rows, columns, shared / (own + areas(second) - shared), shared / own)
+
+
+def touching(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, M): which boxes reach into each other."""
+    left, top, right, bottom = first.T[..., None].astype(np.float32)
+    other = np.ascontiguousarray(second.T, np.float32)
+    return (left < other[2]) & (right > other[0]) & (top < other[3]) & (bottom > other[1])
 
 
 def pairs(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,19 +14,20 @@ from oftrack_model.tracking.tracks import Looks, Tracks
 GATE_SIGMAS = 4.0
 USUAL_LIKENESS = 0.7  # a cosine that says nothing either way
 MATCH = {
-    "bias": 3.5,
+    "bias": 3.7,
     "overlap": 3.9,
-    "distance": -0.17,
+    "distance": -0.12,
     "vagueness": -0.15,
     "height change": -1.0,
     "log score": 1.5,
     "tentative": -1.0,
     "missed": -0.5,
-    "embedding": 4.9,
-    "embedding behind the best": -2.0,
+    "evidence": 0.3,
+    "embedding": 5.4,
+    "embedding behind the best": -2.6,
     "query": 2.9,
 }
-RETURN = {"bias": 2.2, "distance": -0.27, "vagueness": -0.15, "height change": -1.0, "gap": -0.5, "embedding": 6.3}
+RETURN = {"bias": 2.4, "distance": -0.25, "vagueness": -0.15, "height change": -1.0, "gap": -0.35, "embedding": 6.3}
 
 
 def match_odds(
@@ -35,13 +36,14 @@ def match_odds(
     """(tracks, detections) log-odds that a pair is one object. Looks of no length are left out."""
     measured = motion.measure(found.boxes)
     allowed = allowed & _within_reach(tracks.states, measured)
-    rows, columns = np.nonzero(allowed)
+    rows, columns = box.pairs(allowed)
     states = tracks.states[rows]
     cues = _motion_cues(states, measured[columns], variance[columns]) | {
         "overlap": box.iou(motion.boxes_of(states), found.boxes[columns]),
         "log score": np.log(found.scores[columns] + 0.01),
         "tentative": tracks.ids[rows] == 0,
         "missed": tracks.misses[rows] > 0,
+        "evidence": tracks.evidence[rows] - 1,
     }
     if seen.embeddings.size:
         alike = np.where(allowed, known.embeddings @ seen.embeddings.T, -1)
@@ -56,7 +58,7 @@ def match_odds(
 def return_odds(lost: Tracks, young: Tracks, alike: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """(lost, young) log-odds that a new track is a lost one come back; `alike` compares their embeddings."""
     allowed = allowed & _within_reach(lost.states, young.states[:, motion.POSITION])
-    rows, columns = np.nonzero(allowed)
+    rows, columns = box.pairs(allowed)
     cues = _motion_cues(lost.states[rows], young.states[columns, motion.POSITION], young.states[columns, motion.PP])
     cues |= {"gap": young.detected_s[columns] - lost.detected_s[rows], "embedding": alike[allowed] - USUAL_LIKENESS}
     return _odds(allowed, RETURN, cues)
@@ -76,8 +78,7 @@ def assign(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _within_reach(states: np.ndarray, positions: np.ndarray) -> np.ndarray:
     own = states[:, motion.POSITION]
     reach = GATE_SIGMAS * np.sqrt(states[:, motion.PP, :2]) + np.exp(own[:, 2:])
-    across, down = (np.abs(own[:, axis, None] - positions[:, axis]) < reach[:, axis, None] for axis in (0, 1))
-    return across & down
+    return box.touching(np.hstack([own[:, :2] - reach, own[:, :2] + reach]), positions[:, [0, 1, 0, 1]])
 
 
 def _motion_cues(states: np.ndarray, positions: np.ndarray, variance: np.ndarray) -> dict[str, np.ndarray]:

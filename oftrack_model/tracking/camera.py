@@ -39,9 +39,10 @@ class Camera:
         self.class_names, self.wanted = tuple(perception.class_names), perception.class_ids(settings.classes)
         self.groups = class_groups(self.class_names)
 
-    def look(self, images: list[np.ndarray], moments: list[Moment]) -> list[View]:
+    def look(self, images: list[np.ndarray], moments: list[Moment], life: LifeCycle) -> list[View]:
+        """While there is no track to follow, the features wait until a detection needs them."""
         indices, detect = [each.index for each in moments], [each.detect for each in moments]
-        return self.perception.look(images, indices, detect, self.settings.flow)
+        return self.perception.look(images, indices, detect, self.settings.flow and len(life.tracks) > 0)
 
     def is_wanted(self, class_ids: np.ndarray) -> np.ndarray:
         return np.isin(class_ids, self.wanted) if len(self.wanted) else np.ones(len(class_ids), bool)

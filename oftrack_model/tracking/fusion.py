@@ -22,7 +22,7 @@ def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.n
     confidence = np.where(confidence < np.where(tracks.misses > 0, CONFIDENT, MIN_CONFIDENCE), 0, confidence)
     confidence[_slid(tracks, groups, boxes, confidence)] = 0
     positions, used = motion.measure(boxes), confidence > 0
-    variance = motion.error_variance(positions, noise / np.maximum(confidence, 0.01) ** 1.3, motion.FLOW_ERROR)
+    variance = motion.error_variance(positions, noise / np.maximum(confidence, 0.01) ** 1.6, motion.FLOW_ERROR)
     variance[~used] = np.inf
     tracks.states, tracks.confidence = motion.update(tracks.priors, positions, variance), confidence
     # What surprises most of the visible objects alike is the camera's motion, and it moves the hidden ones too.

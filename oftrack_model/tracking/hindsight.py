@@ -48,7 +48,7 @@ def review(records: list[Record], groups: np.ndarray) -> list[Tracks]:
 
 def _look_back(frames: list[Tracks], times_s: list[float]) -> None:
     """Smooth each track, and show it wherever it is going to be detected and shown soon enough."""
-    next_seen_s = np.zeros(0)  # for each track of the later frame
+    next_seen_s: np.ndarray = np.zeros(0)  # for each track of the later frame
     for position in reversed(range(len(frames))):
         tracks, time_s = frames[position], times_s[position]
         returns_s = np.full(len(tracks), np.inf)

@@ -1,6 +1,7 @@
 """One frame in the life of the tracks: predict, fuse flow, correct with detections, start, confirm and end."""
 
 import copy
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from oftrack_model.objects import Detections
 from oftrack_model.settings import Settings
 from oftrack_model.tracking import fusion, motion
 from oftrack_model.tracking.association import assign, match_odds, return_odds
+from oftrack_model.tracking.crowding import Crowding
+from oftrack_model.tracking.keyframes import INTERVAL_S
 from oftrack_model.tracking.tracks import Looks, Tracks
 
 MAX_TRACKS = 4000
@@ -20,8 +23,11 @@ MISS_COST = 0.12
 COAST_SCORE = 0.58  # a weaker track that the detector drops is more often false than hidden
 TENTATIVE_S = 0.31
 OVERLAP_S = 0.21  # a lost track may have taken detections for this long after the birth of its successor
-PART_SHARE = 0.73  # a detection this far inside a better one of its class is taken for a part of it,
-WHOLE_SCORE = 0.75  # unless it scores this, as a child in front of an adult does
+# A keyframe's evidence weighs by the time since the last: close ones repeat each other, and after a long wait
+# there is no time for a second opinion.
+SLOW_POWER, MAX_WEIGHT = 0.3, 1.6
+SHRINK_DOUBT = 20.0  # the variance of a box that shrinks behind another grows by this times its hidden share
+SETTLED_HITS = 3
 CROWDED_SHARE = 0.3  # a box this far covered shows another object too, so its look is learnt slowly
 CROWDED_RATE = 0.2
 EMBEDDING_S = 0.9
@@ -42,8 +48,8 @@ class LifeCycle:
         self, settings: Settings, groups: np.ndarray, size: tuple[int, int], counter: Counter, no_looks: Looks
     ) -> None:
         self.settings, self.groups, self.size, self.counter = settings, groups, size, counter
-        self.time_s = 0.0
-        self.tracks, self.looks = self._newborn(Detections.empty()), no_looks
+        self.time_s, self._keyframe_s = 0.0, -math.inf
+        self.tracks, self.looks = self._newborn(Detections.empty(), 1), no_looks
 
     def copy(self) -> "LifeCycle":
         other = copy.copy(self)
@@ -65,29 +71,24 @@ class LifeCycle:
 
     def correct(self, detections: Detections, looks: Looks) -> None:
         """Take in a keyframe's detections, which are in order of falling score."""
-        tracks, settings = self.tracks, self.settings
-        groups, boxes, scores = self.groups[detections.class_ids], detections.boxes, detections.scores
+        tracks, settings, groups = self.tracks, self.settings, self.groups[detections.class_ids]
         variance, allowed = self._variance(detections), self.groups[tracks.class_ids, None] == groups
         rows, found = assign(
             match_odds(tracks, self.looks, detections, looks, variance, allowed) - settings.match_margin
         )
+        intervals, self._keyframe_s = (self.time_s - self._keyframe_s) / INTERVAL_S, self.time_s
+        weight = min(intervals, intervals**SLOW_POWER, MAX_WEIGHT)
 
-        taken = np.zeros(len(detections), bool)
+        taken, strong = np.zeros(len(detections), bool), detections.scores >= settings.birth_score
         taken[found] = True
-        fresh = ~taken & (scores >= settings.birth_score)
-        covered = box.intersection(boxes[:, None], boxes) / box.areas(boxes)[:, None] * (groups[:, None] == groups)
-        np.fill_diagonal(covered, 0)
-        in_front = (taken | fresh) & (boxes[found, 3, None] < boxes[:, 3])
-        crowded = ((covered[found] > CROWDED_SHARE) & in_front).any(axis=1)
-        self._learn(rows, looks[found], scores[found] * np.where(crowded, CROWDED_RATE, 1))
-        self._continue(rows, detections[found], variance[found])
-
-        better = (np.tri(len(scores), k=-1, dtype=bool) | taken) & (
-            detections.class_ids[:, None] == detections.class_ids
-        )
-        fresh &= (scores >= WHOLE_SCORE) | ~((covered > PART_SHARE) & better).any(axis=1)
+        crowding, matched = Crowding(detections, groups), detections[found]
+        hidden = crowding.hidden_shares(taken | strong)[found]
+        self._learn(rows, looks[found], matched.scores * np.where(hidden > CROWDED_SHARE, CROWDED_RATE, 1))
+        self._continue(rows, matched, variance[found], hidden, weight)
+        fresh = strong & crowding.may_start(taken)
         if fresh.any():
-            self.tracks, self.looks = tracks + self._newborn(detections[fresh]), self.looks + looks[fresh]
+            newborn = self._newborn(detections[fresh], max(weight, 1))
+            self.tracks, self.looks = tracks + newborn, self.looks + looks[fresh]
         self._confirm()
 
     def settle(self) -> None:
@@ -134,24 +135,29 @@ class LifeCycle:
         embeddings = blend(self.looks.embeddings[rows], seen.embeddings, EMBEDDING_S)
         self.looks.embeddings[rows] = embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-6)
 
-    def _continue(self, rows: np.ndarray, found: Detections, variance: np.ndarray) -> None:
+    def _continue(
+        self, rows: np.ndarray, found: Detections, variance: np.ndarray, hidden: np.ndarray, weight: float
+    ) -> None:
         tracks = self.tracks
-        tracks.states[rows] = motion.update(tracks.states[rows], motion.measure(found.boxes), variance)
+        states, positions = tracks.states[rows], motion.measure(found.boxes)
+        shrinks = (positions < states[:, motion.POSITION])[:, [2, 3, 2, 3]]
+        doubt = 1 + shrinks * (SHRINK_DOUBT * hidden * (tracks.hits[rows] > SETTLED_HITS))[:, None]
+        tracks.states[rows] = motion.update(states, positions, variance * doubt)
         tracks.misses += 1
         tracks.misses[rows], tracks.detected_s[rows] = 0, self.time_s
-        hidden = (tracks.misses > 0) & (tracks.confidence > 0) & (tracks.confidence < fusion.CONFIDENT)
-        tracks.states[hidden] = tracks.priors[hidden]  # its doubtful flow was on whatever hides it
+        misled = (tracks.misses > 0) & (tracks.confidence > 0) & (tracks.confidence < fusion.CONFIDENT)
+        tracks.states[misled] = tracks.priors[misled]  # its doubtful flow was on whatever hides it
         tracks.hits[rows] += 1
         tracks.scores[rows] += (found.scores - tracks.scores[rows]) / np.minimum(tracks.hits[rows], 4)
         gain = np.full(len(tracks), -MISS_COST)
         gain[rows] = found.scores - self.settings.neutral_score
-        tracks.evidence = np.clip(tracks.evidence + gain, MIN_EVIDENCE, MAX_EVIDENCE)
+        tracks.evidence = np.clip(tracks.evidence + weight * gain, MIN_EVIDENCE, MAX_EVIDENCE)
         # A weighted majority vote needs only the leading class and its lead (Boyer and Moore).
         leads = tracks.class_leads[rows] + np.where(found.class_ids == tracks.class_ids[rows], 1, -1) * found.scores
         tracks.class_ids[rows] = np.where(leads < 0, found.class_ids, tracks.class_ids[rows])
         tracks.class_leads[rows] = np.minimum(np.abs(leads), MAX_CLASS_LEAD)
 
-    def _newborn(self, found: Detections) -> Tracks:
+    def _newborn(self, found: Detections, weight: float) -> Tracks:
         count, scores = len(found), found.scores.astype(float)
         states = motion.start(motion.measure(found.boxes.astype(float)), self._variance(found))
         self.counter.next_key += count
@@ -163,7 +169,7 @@ class LifeCycle:
             class_ids=found.class_ids.copy(),
             class_leads=scores.copy(),
             scores=scores,
-            evidence=scores - self.settings.neutral_score,
+            evidence=weight * (scores - self.settings.neutral_score),
             hits=np.ones(count, np.int64),
             misses=np.zeros(count, np.int64),
             born_s=np.full(count, self.time_s),

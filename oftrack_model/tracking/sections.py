@@ -50,7 +50,7 @@ class Sections(Mode):
         return [self.camera.report(tracks, record.moment) for tracks, record in zip(reviewed, done)]
 
     def _track_buffer(self) -> None:
-        frames = list(zip(self._untracked, self.camera.look(self._images, self._untracked)))
+        frames = list(zip(self._untracked, self.camera.look(self._images, self._untracked, self.life)))
         self._images, self._untracked = [], []
         self._track(frames)
 

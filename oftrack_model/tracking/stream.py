@@ -12,9 +12,11 @@ from oftrack_model.tracking.camera import Camera, Moment
 from oftrack_model.tracking.fusion import CONFIDENT, followable
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
-from oftrack_model.tracking.tracks import find
+from oftrack_model.tracking.tracks import Tracks, find
 
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a cut, a jolt or something large passing
+CROWD = 32  # tracks; in a larger one, a keyframe's flow is kept for those that need it
+SETTLED_SPREAD = 0.25  # of a predicted centre, in box widths
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Stream(Mode):
         self._memory = Memory(np.zeros(0, np.int64), tokens, boxes, np.zeros((0, past)), valid)
 
     def push(self, image: np.ndarray, moment: Moment) -> list[TrackedFrame]:
-        self._track(moment, self.camera.look([image], [moment])[0])
+        self._track(moment, self.camera.look([image], [moment], self.life)[0])
         return [self.camera.report(self.life.tracks, moment)]
 
     def _track_again(self, frames: list[tuple[Moment, View]], extra: Memory) -> None:
@@ -70,7 +72,10 @@ class Stream(Mode):
         memory = self._memory = self._memory.of(tracks.keys)
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
         useful = (tracks.misses == 0) | tracks.shown | moment.is_keyframe
-        rows = np.flatnonzero(useful & followable(tracks, moment.time_s))
+        useful &= followable(tracks, moment.time_s)
+        resting = _resting(tracks, useful) if moment.is_keyframe else []
+        useful[resting] = False
+        rows, earlier = np.flatnonzero(useful), tracks.confidence
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
         past, zeros = memory[rows], np.zeros((len(rows), 1), np.float32)
         request = FlowRequest(
@@ -90,6 +95,7 @@ class Stream(Mode):
         memory.tokens[rows, memory.slot] = estimate.tokens[:, 0]
         steady = tracks.shown & ((tracks.confidence > CONFIDENT) | (tracks.born_s == tracks.detected_s))
         life.fuse(boxes, confidence)
+        tracks.confidence[resting] = earlier[resting]
         if camera.perception.has_detector and not (camera.settings.detect_every or moment.is_keyframe):
             moment.detect = bool((steady & (tracks.confidence == 0)).sum() > ALARM_SHARE * steady.sum())
 
@@ -99,3 +105,12 @@ class Stream(Mode):
         memory.boxes[:, memory.slot], memory.times_s[:, memory.slot] = motion.boxes_of(tracks.states), time_s
         memory.valid[:, memory.slot] = tracks.confidence > np.where(tracks.detected_s == time_s, 0, CONFIDENT)
         memory.slot = (memory.slot + 1) % memory.valid.shape[1]
+
+
+def _resting(tracks: Tracks, useful: np.ndarray) -> np.ndarray:
+    """The rows that the motion prior brings near enough to their detections. Some go on, to witness the camera."""
+    if (excess := useful.sum() - CROWD) <= 0:
+        return np.zeros(0, np.int64)
+    spreads = np.sqrt(tracks.states[:, motion.PP, 0]) / np.exp(tracks.states[:, motion.POSITION, 2])
+    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits > 2) & (spreads < SETTLED_SPREAD))
+    return settled[np.argsort(spreads[settled], kind="stable")[: min(excess, max(len(settled) - CROWD // 4, 0))]]

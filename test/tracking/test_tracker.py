@@ -220,3 +220,22 @@ def test_a_refused_change_changes_nothing(new_tracker, change, message):
     with pytest.raises(OFTrackError, match=message):
         tracker.configure(min_score=0.5, **change)
     assert tracker.settings == settings
+
+
+def test_a_fair_score_takes_as_long_to_confirm_at_any_detection_rate(new_tracker, scene, sprite):
+    late, waits_s = sprite(20, 10, score=0.4, life_s=(0.29, 9)), []
+    for rate_hz in (10, 40):
+        frames = scene(late).play(new_tracker(), rate_hz, rate_hz)
+        waits_s.append(next(frame.stamp for frame in frames if len(frame)) - 0.3)
+    assert waits_s[0] > 0.15 and waits_s[1] == pytest.approx(waits_s[0], abs=0.06)
+
+
+def test_a_crowd_keeps_its_ids_with_flow_for_few_of_it(new_tracker, scene, sprite, monkeypatch):
+    crowd = [sprite(8 + 36 * column, 6 + 30 * row, size=(22, 20)) for row in range(6) for column in range(10)]
+    tracker, followed = new_tracker(), []
+    follow = tracker.perception.follow
+    monkeypatch.setattr(tracker.perception, "follow", lambda *given: followed.append(len(given[1])) or follow(*given))
+    frames = scene(*crowd).play(tracker, 8, rate_hz=20)
+    assert frames[-1].ids.tolist() == list(range(1, 61))
+    assert all(len(set(each.ids(frames))) == 1 for each in crowd)
+    assert followed[0] == 60 > followed[-1]

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from oftrack_model import Detections
+from oftrack_model.tracking.crowding import Crowding
+
+
+def crowding(second_box, score=0.6, class_id=0):
+    found = Detections([[0, 0, 100, 200], second_box], [0.9, score], [0, class_id])
+    return Crowding(found, found.class_ids)
+
+
+def test_only_a_real_box_that_stands_lower_hides_another():
+    pair = crowding([75, -50, 175, 150])
+    assert pair.hidden_shares(np.array([True, True])).tolist() == [0, 0.25 * 0.75]
+    assert pair.hidden_shares(np.array([False, True])).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("second", "starts"),
+    [
+        (([80, 0, 180, 200],), True),
+        (([45, 0, 145, 200],), False),
+        (([45, 0, 145, 200], 0.88), True),
+        (([45, 0, 145, 200], 0.6, 1), True),
+        (([30, 0, 70, 60],), False),
+        (([30, 0, 70, 60], 0.8), True),
+    ],
+)
+def test_a_copy_or_a_part_starts_no_track_unless_it_is_sure_or_of_another_class(second, starts):
+    assert crowding(*second).may_start(np.zeros(2, bool)).tolist() == [True, starts]
+
+
+def test_a_taken_box_outranks_a_better_one():
+    found = Detections([[0, 0, 100, 200], [45, 0, 145, 200]], [0.7, 0.5], [0, 0])
+    assert not Crowding(found, found.class_ids).may_start(np.array([False, True])).any()
