@@ -75,9 +75,14 @@ class Perception:
     def look(
         self, images_bgr: Sequence[np.ndarray], indices: Sequence[int], detect: Sequence[bool], features: bool = True
     ) -> list[View]:
-        """Take in frames. `detect` and `features` say what will be wanted, so that the work can begin at once."""
+        """Take in frames. `detect` and `features` are as for `begin`."""
         with self.timings.measure("prepare"):
             views = [self._view(image, index) for image, index in zip(images_bgr, indices, strict=True)]
+        self.begin(views, detect, features)
+        return views
+
+    def begin(self, views: Sequence[View], detect: Sequence[bool], features: bool) -> None:
+        """Say what will be wanted of `views`, so that the work can begin at once, and in batches."""
         for _, run in groupby(zip(views, detect, strict=True), lambda pair: pair[0].letterbox):
             pairs = list(run)
             if self._shared and features:
@@ -85,7 +90,6 @@ class Perception:
             self._start_detector([view for view, wanted in pairs if wanted])
             if features:
                 self._encode([view for view, _ in pairs])
-        return views
 
     def follow(self, views: Sequence[View], request: FlowRequest) -> FlowEstimate:
         """Where the objects are in each of `views`, which are of one size. Boxes are in source pixels."""

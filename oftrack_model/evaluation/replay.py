@@ -61,6 +61,9 @@ class CachedPerception:
     def look(self, images_bgr: Any, indices: Sequence[int], detect: Any, features: bool = True) -> list[View]:
         return [self._view(self._frames[index]) for index in indices]
 
+    def begin(self, views: Sequence[View], detect: Any, features: bool) -> None:
+        """All the work is done."""
+
     def _view(self, frame: Seen) -> View:
         tensors, image = {"features": np.load(frame.features)}, np.load(frame.image) if frame.image else None
         return View(frame.index, frame.letterbox, partial(_select, frame.detections), tensors, image)

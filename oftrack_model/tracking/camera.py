@@ -30,6 +30,9 @@ class Moment:
         return self.detect or self.given is not None
 
 
+Frames = list[tuple[Moment, View]]
+
+
 class Camera:
     """A tracker's use of the networks, with its own classes and mask. Changed settings make a new one."""
 
@@ -39,10 +42,14 @@ class Camera:
         self.class_names, self.wanted = tuple(perception.class_names), perception.class_ids(settings.classes)
         self.groups = class_groups(self.class_names)
 
-    def look(self, images: list[np.ndarray], moments: list[Moment], life: LifeCycle) -> list[View]:
-        """While there is no track to follow, the features wait until a detection needs them."""
-        indices, detect = [each.index for each in moments], [each.detect for each in moments]
-        return self.perception.look(images, indices, detect, self.settings.flow and len(life.tracks) > 0)
+    def take(self, image: np.ndarray, moment: Moment) -> tuple[Moment, View]:
+        """After this the caller may reuse the image's memory."""
+        return moment, self.perception.look([image], [moment.index], [False], False)[0]
+
+    def begin(self, frames: Frames, life: LifeCycle) -> None:
+        """Set the networks going. While there is no track to follow, the features wait until a detection needs them."""
+        views, detect = [view for _, view in frames], [moment.detect for moment, _ in frames]
+        self.perception.begin(views, detect, self.settings.flow and len(life.tracks) > 0)
 
     def is_wanted(self, class_ids: np.ndarray) -> np.ndarray:
         return np.isin(class_ids, self.wanted) if len(self.wanted) else np.ones(len(class_ids), bool)

@@ -8,7 +8,7 @@ import numpy as np
 
 from oftrack_model.detection.view import View
 from oftrack_model.objects import Detections, TrackedFrame
-from oftrack_model.tracking.camera import Camera, Moment
+from oftrack_model.tracking.camera import Camera, Frames, Moment
 from oftrack_model.tracking.life_cycle import LifeCycle
 
 MAX_LATE_FRAMES = 32
@@ -27,14 +27,14 @@ class Mode(ABC):
     def __init__(self, camera: Camera, life: LifeCycle) -> None:
         self.camera, self.life = camera, life
         self._held: deque[Held] = deque(maxlen=MAX_LATE_FRAMES)  # the frames since the last detections
-        self._untracked: list[Moment] = []
+        self._untracked: Frames = []
 
     @abstractmethod
     def push(self, image: np.ndarray, moment: Moment) -> list[TrackedFrame]:
         """Take a frame, and give those that are now answered."""
 
     @abstractmethod
-    def _track_again(self, frames: list[tuple[Moment, View]], extra: Any) -> None:
+    def _track_again(self, frames: Frames, extra: Any) -> None:
         """Come forward through frames that are already tracked; `life` is back at the first of them."""
 
     def flush(self) -> list[TrackedFrame]:
@@ -42,7 +42,7 @@ class Mode(ABC):
 
     def open_moments(self) -> list[Moment]:
         """The frames that can still take detections."""
-        return [held.moment for held in self._held] + self._untracked
+        return [held.moment for held in self._held] + [moment for moment, _ in self._untracked]
 
     def amend(self, position: int, detections: Detections) -> None:
         """Give detections to one of `open_moments`."""

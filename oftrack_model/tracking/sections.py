@@ -3,11 +3,10 @@
 import numpy as np
 
 from oftrack_model import boxes as box
-from oftrack_model.detection.view import View
 from oftrack_model.objects import TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.camera import Camera, Moment
+from oftrack_model.tracking.camera import Camera, Frames, Moment
 from oftrack_model.tracking.fusion import CONFIDENT, followable
 from oftrack_model.tracking.hindsight import Paths, Record, review
 from oftrack_model.tracking.life_cycle import LifeCycle
@@ -17,26 +16,22 @@ from oftrack_model.tracking.tracks import find
 QUERY_REACH_S = 0.75  # flow is trusted this far from its query: a section of 8 at 10 Hz
 STRAY_IOU = 0.7
 
-Frames = list[tuple[Moment, View]]
-
 
 class Sections(Mode):
     def __init__(self, camera: Camera, life: LifeCycle) -> None:
         super().__init__(camera, life)
-        self._images: list[np.ndarray] = []  # of the untracked frames
         self._overlap: Frames = []  # the last frame that was tracked, which begins the next section
         self._records: list[Record] = []
 
     def push(self, image: np.ndarray, moment: Moment) -> list[TrackedFrame]:
-        self._images.append(image.copy())  # the caller may reuse its buffer
-        self._untracked.append(moment)
-        if len(self._overlap) + len(self._images) < self.camera.settings.section:
+        self._untracked.append(self.camera.take(image, moment))
+        if len(self._overlap) + len(self._untracked) < self.camera.settings.section:
             return []
         self._track_buffer()
         return self._answer(hold=1)  # the overlap waits for the next section, and so it too is seen with hindsight
 
     def flush(self) -> list[TrackedFrame]:
-        if self._images:
+        if self._untracked:
             self._track_buffer()
         return self._answer(hold=0)
 
@@ -50,8 +45,8 @@ class Sections(Mode):
         return [self.camera.report(tracks, record.moment) for tracks, record in zip(reviewed, done)]
 
     def _track_buffer(self) -> None:
-        frames = list(zip(self._untracked, self.camera.look(self._images, self._untracked, self.life)))
-        self._images, self._untracked = [], []
+        frames, self._untracked = self._untracked, []
+        self.camera.begin(frames, self.life)
         self._track(frames)
 
     def _track_again(self, frames: Frames, extra: Frames) -> None:

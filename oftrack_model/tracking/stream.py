@@ -8,7 +8,7 @@ from oftrack_model.detection.view import View
 from oftrack_model.objects import Rows, TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.camera import Camera, Moment
+from oftrack_model.tracking.camera import Camera, Frames, Moment
 from oftrack_model.tracking.fusion import CONFIDENT, followable
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
@@ -49,10 +49,12 @@ class Stream(Mode):
         self._memory = Memory(np.zeros(0, np.int64), tokens, boxes, np.zeros((0, past)), valid)
 
     def push(self, image: np.ndarray, moment: Moment) -> list[TrackedFrame]:
-        self._track(moment, self.camera.look([image], [moment], self.life)[0])
+        frame = self.camera.take(image, moment)
+        self.camera.begin([frame], self.life)
+        self._track(*frame)
         return [self.camera.report(self.life.tracks, moment)]
 
-    def _track_again(self, frames: list[tuple[Moment, View]], extra: Memory) -> None:
+    def _track_again(self, frames: Frames, extra: Memory) -> None:
         self._memory = extra
         for moment, view in frames:
             self._track(moment, view)
