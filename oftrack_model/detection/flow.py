@@ -17,7 +17,7 @@ from oftrack_model.runtime.graphs import Graph, read_model
 STRIDE = 8
 # A CPU pays for every padded row. A GPU does not, but each of its engines is slow to build.
 CPU_OBJECTS, GPU_OBJECTS = (8, 16, 24, 32, 48, GROUP_SIZE), (16, GROUP_SIZE)
-DESCRIBED = (16, GROUP_SIZE)
+DESCRIBED = (16, 32, GROUP_SIZE)
 _KEPT_ROWS = 768  # objects times frames, over the heads kept compiled: each such row holds about half a megabyte
 _BOXES = ("origins", "starts", "past_boxes")
 

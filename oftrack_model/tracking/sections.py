@@ -11,10 +11,11 @@ from oftrack_model.tracking.fusion import CONFIDENT, followable
 from oftrack_model.tracking.hindsight import Paths, Record, review
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
-from oftrack_model.tracking.tracks import find
+from oftrack_model.tracking.tracks import Tracks, find
 
 QUERY_REACH_S = 0.75  # flow is trusted this far from its query: a section of 8 at 10 Hz
 STRAY_IOU = 0.7
+SOON_S = 0.15  # detections that come this soon are matched as well without fresh flow, which is dear
 
 
 class Sections(Mode):
@@ -59,7 +60,7 @@ class Sections(Mode):
 
     def _track(self, new: Frames) -> None:
         camera, life, frames = self.camera, self.life, self._overlap + new
-        paths = self._follow(frames, 0, followable(life.tracks, new[0][0].time_s) & camera.settings.flow)
+        paths = self._follow(frames, life.tracks[followable(life.tracks, new[0][0].time_s) & camera.settings.flow], 0)
         for position, (moment, view) in enumerate(new, len(self._overlap)):
             self._hold(moment, view, self._overlap)
             life.predict(moment.time_s)
@@ -71,41 +72,50 @@ class Sections(Mode):
             camera.conclude(life, moment, view)
             self._record(moment)
             self._overlap = [(moment, view)]
-            if camera.settings.flow and moment.is_keyframe:
+            if camera.settings.flow and moment.is_keyframe and position + 1 < len(frames):
                 paths = self._renew(paths, frames, position)
+        if camera.settings.flow:
+            self._lead_in(frames, self._records[-len(new) :])
 
     def _renew(self, paths: Paths, frames: Frames, position: int) -> Paths:
-        """New objects get their own queries, both ways; so do those whose path has strayed from their detections."""
-        tracks = self.life.tracks
+        """New objects get their own queries; so do those whose path has strayed from their detections."""
+        tracks, moment, upcoming = self.life.tracks, frames[position][0], frames[position + 1][0]
+        if upcoming.is_keyframe and upcoming.time_s - moment.time_s < SOON_S:
+            return paths
         followed, rows = find(paths.keys, tracks.keys)
-        paths, newborn = paths[rows], tracks.born_s == self.life.time_s
-        renew = newborn
-        if position + 1 < len(frames):
-            good = box.iou(paths.boxes[:, position], motion.boxes_of(tracks.states[followed])) > STRAY_IOU
-            good &= paths.confidence[:, position + 1] > CONFIDENT
-            renew = tracks.misses == 0
-            renew[followed] &= ~good | (frames[position + 1][0].time_s - paths.origins_s > QUERY_REACH_S)
+        paths = paths[rows]
+        good = box.iou(paths.boxes[:, position], motion.boxes_of(tracks.states[followed])) > STRAY_IOU
+        good &= paths.confidence[:, position + 1] > CONFIDENT
+        renew = tracks.misses == 0
+        renew[followed] &= ~good | (upcoming.time_s - paths.origins_s > QUERY_REACH_S)
         if not renew.any():
             return paths
-        new = self._follow(frames, position, renew)
-        lead_in = self._records[-1].lead_in = new[newborn[renew]]
-        lead_in.boxes, lead_in.confidence = lead_in.boxes[:, :position], lead_in.confidence[:, :position]
-        paths = paths[~renew[followed]] + new
+        paths = paths[~renew[followed]] + self._follow(frames, tracks[renew], position)
         return paths[np.argsort(paths.keys)]
 
-    def _follow(self, frames: Frames, origin: int, which: np.ndarray) -> Paths:
-        """Estimate some of the tracks in every frame, from where they are in frame `origin`."""
-        perception, tracks = self.camera.perception, self.life.tracks[which]
-        count, length, origin_s = len(tracks), self.camera.settings.section, frames[origin][0].time_s
-        valid = np.arange(length) < len(frames)
+    def _lead_in(self, frames: Frames, records: list[Record]) -> None:
+        """Follow the tracks that were born in the last frames, and are confirmed by now, back through the section."""
+        confirmed, first = self.life.tracks.keys[self.life.tracks.ids > 0], len(frames) - len(records)
+        born = [each.tracks[each.tracks.born_s == each.moment.time_s] for each in records]
+        born = [tracks[find(confirmed, tracks.keys)[0]] for tracks in born]
+        origins = np.repeat(np.arange(first, len(frames)), [len(each) for each in born])
+        paths = self._follow(frames, Tracks.join(born), origins)
+        for position in np.unique(origins).tolist():
+            own = records[position - first].lead_in = paths[origins == position]
+            own.boxes, own.confidence = own.boxes[:, :position], own.confidence[:, :position]
+
+    def _follow(self, frames: Frames, tracks: Tracks, origins: int | np.ndarray) -> Paths:
+        """Estimate live tracks in every frame, from where `tracks` has them in the frames at `origins`."""
+        perception, count, length = self.camera.perception, len(tracks), self.camera.settings.section
+        valid = np.tile(np.arange(length) < len(frames), (count, 1))
         frames = frames + frames[-1:] * (length - len(frames))  # one shape for every section
-        times = np.array([moment.time_s for moment, _ in frames]) - origin_s
+        times_s, origins = np.array([moment.time_s for moment, _ in frames]), np.broadcast_to(origins, count)
+        times, known = times_s - times_s[origins, None], np.arange(length) == origins[:, None]
         starts = motion.extrapolate(tracks.states, times)
-        per_frame = (np.tile(each, (count, 1)) for each in (times, np.arange(length) == origin, valid))
         no_past = (np.zeros((count, 1, *shape)) for shape in ((perception.token_size,), (4,), (), ()))
-        queries = self.life.looks.queries[which]
+        queries = self.life.looks.queries[find(self.life.tracks.keys, tracks.keys)[1]]
         request = FlowRequest(
-            *(each.astype(np.float32) for each in (queries, starts[:, origin], starts, *per_frame, *no_past))
+            *(each.astype(np.float32) for each in (queries, starts[known], starts, times, known, valid, *no_past))
         )
         estimate = perception.follow([view for _, view in frames], request)
-        return Paths(tracks.keys, estimate.boxes, estimate.confidence, np.full(count, origin_s))
+        return Paths(tracks.keys, estimate.boxes, estimate.confidence, times_s[origins])
