@@ -75,7 +75,7 @@ class Stream(Mode):
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
         useful = (tracks.misses == 0) | tracks.shown | moment.is_keyframe
         useful &= followable(tracks, moment.time_s)
-        resting = _resting(tracks, useful) if moment.is_keyframe else []
+        resting = _resting(tracks, useful & moment.is_keyframe)
         useful[resting] = False
         rows, earlier = np.flatnonzero(useful), tracks.confidence
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
