@@ -11,6 +11,7 @@ class OFTrackError(Exception):
 def unknown(kind: str, name: str, known: Iterable[str]) -> OFTrackError:
     """The error for a misspelt name, with the nearest known name, or else all of them."""
     known = list(known)
-    near = difflib.get_close_matches(name.lower(), known, n=1)
+    spellings = {each.lower(): each for each in known}
+    near = [spellings[each] for each in difflib.get_close_matches(name.lower(), spellings, n=1)]
     hint = f"did you mean '{near[0]}'?" if near else f"choose from: {', '.join(known)}"
     return OFTrackError(f"unknown {kind} '{name}'; {hint}")

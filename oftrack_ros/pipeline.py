@@ -57,7 +57,10 @@ class Pipeline:
         if left_out and not (self.tracker.settings.classes and self._understood_a_detection):
             text = f"ignoring detections of other classes: {sorted(left_out)}; name them in `classes` to track them"
             self._health.fault("detections", Level.WARN, text)
-        self.tracker.add_detections(messages.stamp_s(message.header), detections)
+        try:
+            self.tracker.add_detections(messages.stamp_s(message.header), detections)
+        except OFTrackError as error:
+            self._health.fault("detections", Level.ERROR, f"dropping detections: {error}")
         self._note_detections()
 
     def flush(self) -> None:

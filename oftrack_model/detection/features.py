@@ -5,7 +5,6 @@ from pathlib import Path
 
 import onnx
 
-from oftrack_model.detection.flow import STRIDE
 from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.view import View, stacked
 from oftrack_model.detection.yolox import TRUNK
@@ -13,6 +12,7 @@ from oftrack_model.detection.yolox_graph import YoloxGraph
 from oftrack_model.runtime.buckets import Engines, batches
 from oftrack_model.runtime.engine import Backend
 from oftrack_model.runtime.graphs import Graph, read_model
+from oftrack_model.settings.network import STRIDE
 
 
 class FeatureNetwork:

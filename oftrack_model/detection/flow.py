@@ -13,11 +13,11 @@ from oftrack_model.runtime.buckets import GROUP_SIZE, Engines, bucket, padded, s
 from oftrack_model.runtime.engine import Backend
 from oftrack_model.runtime.flow_io import FlowEstimate, FlowRequest
 from oftrack_model.runtime.graphs import Graph, read_model
+from oftrack_model.settings.network import STRIDE
 
-STRIDE = 8
 # A CPU pays for every padded row. A GPU does not, but each of its engines is slow to build.
 CPU_OBJECTS, GPU_OBJECTS = (8, 16, 24, 32, 48, GROUP_SIZE), (16, GROUP_SIZE)
-DESCRIBED = (16, 32, GROUP_SIZE)
+CPU_BOXES = (16, 32, GROUP_SIZE)
 _KEPT_ROWS = 768  # objects times frames, over the heads kept compiled: each such row holds about half a megabyte
 _BOXES = ("origins", "starts", "past_boxes")
 
@@ -28,6 +28,7 @@ class FlowNetwork:
         self._manifest, self._iterations = manifest, min(iterations or trained, trained)
         self._head, self._describe = read_model(folder / "head.onnx"), read_model(folder / "describe.onnx")
         self.object_buckets = GPU_OBJECTS if backend.on_device else CPU_OBJECTS
+        self.box_buckets = GPU_OBJECTS if backend.on_device else CPU_BOXES
         # Frames and past frames are padded too, so the start and end of a stream compile nothing of their own.
         self._lengths = sorted({1, section - 1, section})
         kept_rows = _KEPT_ROWS * (8 if backend.on_device else 1)
@@ -69,7 +70,7 @@ class FlowNetwork:
         runs = {}
         for start in range(0, len(boxes), GROUP_SIZE):
             some = boxes[start : start + GROUP_SIZE] * view.letterbox.factors
-            size = bucket(len(some), DESCRIBED)
+            size = bucket(len(some), self.box_buckets)
             inputs = {"features": view.tensors["features"], "boxes": padded(some, size)}
             runs[start, len(some)] = self.describers(view.letterbox.canvas, size).run(inputs)
         for (start, count), outputs in runs.items():

@@ -48,7 +48,7 @@ def _as_probabilities(scores: np.ndarray, path: Path) -> np.ndarray:
         return np.clip(scores, 0, 1)
     if (finite == -1).all():  # MOT's mark for an unused column
         return np.ones_like(scores)
-    if finite.min() >= 0 and np.median(finite) > SATURATED_MARGIN:
+    if finite.min() >= 0 and finite.max() <= 100 and np.median(finite) > SATURATED_MARGIN:
         log.info("the scores in %s are taken as percentages", path)
         return np.minimum(scores / 100, 1)
     log.info("the scores in %s are not from 0 to 1, so they are passed through a sigmoid", path)

@@ -9,7 +9,7 @@ import onnx
 
 from oftrack_model.detection import sources
 from oftrack_model.detection.features import FeatureNetwork
-from oftrack_model.detection.flow import DESCRIBED, FlowNetwork
+from oftrack_model.detection.flow import FlowNetwork
 from oftrack_model.detection.huggingface import HuggingFaceDetector
 from oftrack_model.detection.letterbox import Letterbox
 from oftrack_model.detection.mot_file import FileDetector
@@ -75,11 +75,18 @@ class Perception:
     def look(
         self, images_bgr: Sequence[np.ndarray], indices: Sequence[int], detect: Sequence[bool], features: bool = True
     ) -> list[View]:
-        """Take in frames. `detect` and `features` are as for `begin`."""
-        with self.timings.measure("prepare"):
-            views = [self._view(image, index) for image, index in zip(images_bgr, indices, strict=True)]
+        """`take` frames, and `begin` on them."""
+        views = [self.take(image, index) for image, index in zip(images_bgr, indices, strict=True)]
         self.begin(views, detect, features)
         return views
+
+    def take(self, image_bgr: np.ndarray, index: int) -> View:
+        """Fit a frame to the networks, and run none of them yet."""
+        with self.timings.measure("prepare"):
+            letterbox = Letterbox.fit(image_bgr.shape[0], image_bgr.shape[1], self.settings.input_pixels)
+            frame = self.backend.upload((image_bgr if self.backend.on_device else letterbox.apply(image_bgr))[None])
+            kept = image_bgr.copy() if self._keeps_images else None
+            return View(index, letterbox, self._detections, {"frames": frame}, kept)
 
     def begin(self, views: Sequence[View], detect: Sequence[bool], features: bool) -> None:
         """Say what will be wanted of `views`, so that the work can begin at once, and in batches."""
@@ -117,7 +124,8 @@ class Perception:
         lengths = (1, settings.section - 1) if streaming else (settings.section, 1)
         for count in self.flow.object_buckets if settings.flow else ():
             plans.append(Plan(f"head-{count}", self.flow.heads, (letterbox.canvas, count, *lengths)))
-        plans += [Plan(f"describe-{count}", self.flow.describers, (letterbox.canvas, count)) for count in DESCRIBED]
+        for count in self.flow.box_buckets:
+            plans.append(Plan(f"describe-{count}", self.flow.describers, (letterbox.canvas, count)))
         return [*plans, Plan("reid", self.reid.engines, (self.reid.size,))] if self.reid else plans
 
     def warm_up(self, height: int, width: int) -> None:
@@ -152,12 +160,6 @@ class Perception:
         if self.settings.precision == "int8":
             return to_int8(graph, self._ranges, symmetric=self.backend.on_device)
         return to_half(graph) if self.settings.precision == "fp16" else graph
-
-    def _view(self, image: np.ndarray, index: int) -> View:
-        letterbox = Letterbox.fit(image.shape[0], image.shape[1], self.settings.input_pixels)
-        frame = self.backend.upload((image if self.backend.on_device else letterbox.apply(image))[None])
-        kept = image.copy() if self._keeps_images else None
-        return View(index, letterbox, self._detections, {"frames": frame}, kept)
 
     def _encode(self, views: Sequence[View]) -> None:
         if any("features" not in view.tensors for view in views):

@@ -26,11 +26,6 @@ class View:
     finder: Finder | None = None  # once detection has started
     found: dict[tuple[tuple[int, ...], float], Detections] = field(default_factory=dict)
 
-    @property
-    def scale(self) -> float:
-        """Network pixels per source pixel."""
-        return float(self.letterbox.factors[0])
-
     def detections(self, class_ids: Sequence[int] | None = None, min_score: float | None = None) -> Detections:
         """In source pixels, by falling score. The defaults come from the settings; no ids at all means every class."""
         return self._detect(self, class_ids, min_score)

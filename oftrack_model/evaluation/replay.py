@@ -50,7 +50,7 @@ def remember(settings: Settings, frames: Iterable[Frame], classes: Sequence[str]
 
 
 class CachedPerception:
-    """A Perception whose `look` reads what `remember` kept. The flow head still runs: it depends on the tracks."""
+    """A Perception whose `take` reads what `remember` kept. The flow head still runs: it depends on the tracks."""
 
     def __init__(self, perception: Perception, frames: Iterable[Seen]) -> None:
         self._perception, self._frames = perception, {frame.index: frame for frame in frames}
@@ -58,13 +58,11 @@ class CachedPerception:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._perception, name)
 
-    def look(self, images_bgr: Any, indices: Sequence[int], detect: Any, features: bool = True) -> list[View]:
-        return [self._view(self._frames[index]) for index in indices]
-
     def begin(self, views: Sequence[View], detect: Any, features: bool) -> None:
         """All the work is done."""
 
-    def _view(self, frame: Seen) -> View:
+    def take(self, image_bgr: Any, index: int) -> View:
+        frame = self._frames[index]
         tensors, image = {"features": np.load(frame.features)}, np.load(frame.image) if frame.image else None
         return View(frame.index, frame.letterbox, partial(_select, frame.detections), tensors, image)
 

@@ -6,7 +6,6 @@ from torch.nn import functional
 
 from oftrack_model.settings.network import NetworkSettings
 
-STRIDE = 8
 INPUT_GAIN, INPUT_OFFSET = 1 / 64, -1.8
 
 

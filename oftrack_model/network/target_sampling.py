@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oftrack_model.network.encoder import STRIDE
+from oftrack_model.settings.network import STRIDE
 
 
 class BoxGrid(nn.Module):

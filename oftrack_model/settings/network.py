@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from oftrack_model.errors import OFTrackError
 from oftrack_model.settings.options import Options, option
 
+STRIDE = 8  # pixels in a cell of the feature map
+
 
 @dataclass(frozen=True)
 class NetworkSettings(Options):

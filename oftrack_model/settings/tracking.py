@@ -28,7 +28,7 @@ class TrackingSettings(Options):
     neutral_score: float = tunable(
         0.3, "scores above this count for a track, and those below against", 0, 1, (0.2, 0.7)
     )
-    confirm_score: float = tunable(0.64, "the score that confirms a track at once; lower ones add up", 0, 2, (0.4, 1.2))
+    confirm_score: float = tunable(0.6, "the score that confirms a track at once; lower ones add up", 0, 2, (0.4, 1.2))
     coast_s: float = tunable(0.2, "how long confident flow keeps an undetected object in the output", 0, 10, (0, 0.6))
     max_lost_s: float = tunable(3.0, "how long an undetected track can come back", 0, 60, (1, 5))
     query_s: float = tunable(0.5, "how long a track's query takes to follow a change of looks", 0.001, 60, (0.05, 1.5))

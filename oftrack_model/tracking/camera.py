@@ -10,7 +10,7 @@ from oftrack_model.detection.view import View
 from oftrack_model.objects import Detections, TrackedFrame
 from oftrack_model.settings import Settings
 from oftrack_model.tracking.life_cycle import LifeCycle
-from oftrack_model.tracking.screening import Mask, class_groups, distinct
+from oftrack_model.tracking.screening import Mask, check_count, class_groups, distinct
 from oftrack_model.tracking.tracks import Looks, Tracks
 
 
@@ -44,7 +44,7 @@ class Camera:
 
     def take(self, image: np.ndarray, moment: Moment) -> tuple[Moment, View]:
         """After this the caller may reuse the image's memory."""
-        return moment, self.perception.look([image], [moment.index], [False], False)[0]
+        return moment, self.perception.take(image, moment.index)
 
     def begin(self, frames: Frames, life: LifeCycle) -> None:
         """Set the networks going. While there is no track to follow, the features wait until a detection needs them."""
@@ -54,12 +54,17 @@ class Camera:
     def is_wanted(self, class_ids: np.ndarray) -> np.ndarray:
         return np.isin(class_ids, self.wanted) if len(self.wanted) else np.ones(len(class_ids), bool)
 
+    def counts(self, given: Detections) -> np.ndarray:
+        """Which of an outside detector's boxes pass the settings."""
+        return self.is_wanted(given.class_ids) & (given.scores >= self.settings.min_score)
+
     def detections(self, moment: Moment, view: View) -> Detections:
         found = moment.given
         if found is None:
             found = view.detections(self.wanted.tolist(), self.settings.min_score)
         else:
-            found = found[self.is_wanted(found.class_ids) & (found.scores >= self.settings.min_score)]
+            found = found[self.counts(found)]
+        check_count(len(found))
         if self.mask:
             found = found[~self.mask.hides(found.boxes, moment.size)]
         return distinct(found, self.groups, self.settings.nms_iou)

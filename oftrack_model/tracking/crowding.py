@@ -5,10 +5,11 @@ import numpy as np
 from oftrack_model import boxes as box
 from oftrack_model.objects import Detections
 
-PART_SHARE = 0.6  # a detection this far inside a better one of its class is taken for a part of it,
+PART_SHARE = 0.73  # a detection this far inside a better one of its class is taken for a part of it,
 WHOLE_SCORE = 0.75  # unless it scores this, as a child in front of an adult does
-COPY_IOU = 0.3  # one that overlaps a better one this far is more often a second box than a second object,
-OWN_SCORE = 0.85  # unless it scores this
+COPY_IOU, COPY_SHARE = 0.3, 0.6  # one that overlaps a better one this far is often a second box on its object,
+COPY_COST = 0.3  # so towards a new track its score counts for this much less,
+OWN_SCORE = 0.85  # unless it is this high
 
 
 class Crowding:
@@ -27,11 +28,12 @@ class Crowding:
         np.maximum.at(shares, rows, covered * (real[columns] & (feet[rows] < feet[columns])))
         return shares
 
-    def may_start(self, taken: np.ndarray) -> np.ndarray:
-        """Those that no track has `taken`, and that repeat neither a better detection nor a taken one."""
+    def doubts(self, taken: np.ndarray) -> np.ndarray:
+        """What each score loses as evidence of a new object. A detection that a track has `taken` outranks the rest."""
         rows, columns, ious, covered = self._pairs
         scores, class_ids = self._found.scores[rows], self._found.class_ids
-        repeats = ((covered > PART_SHARE) & (scores < WHOLE_SCORE)) | ((ious > COPY_IOU) & (scores < OWN_SCORE))
-        free = ~taken
-        free[rows[repeats & ((columns < rows) | taken[columns]) & (class_ids[rows] == class_ids[columns])]] = False
-        return free
+        behind = ((columns < rows) | (taken[columns] & ~taken[rows])) & (class_ids[rows] == class_ids[columns])
+        doubts = np.zeros(len(taken))
+        doubts[rows[behind & ((ious > COPY_IOU) | (covered > COPY_SHARE)) & (scores < OWN_SCORE)]] = COPY_COST
+        doubts[rows[behind & ~taken[rows] & (covered > PART_SHARE) & (scores < WHOLE_SCORE)]] = np.inf
+        return doubts

@@ -8,6 +8,7 @@ from oftrack_model.tracking.tracks import Tracks
 
 MIN_CONFIDENCE = 0.2  # flow below this is ignored
 CONFIDENT = 0.6
+DOUBT_POWER = 1.6  # flow's error grows by this power as its confidence falls
 LOST_FLOW_S = 0.55  # flow that no detection has backed for longer is more often on a look-alike than on its object
 SAME_OBJECT_IOU = 0.5
 
@@ -22,7 +23,7 @@ def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.n
     confidence = np.where(confidence < np.where(tracks.misses > 0, CONFIDENT, MIN_CONFIDENCE), 0, confidence)
     confidence[_slid(tracks, groups, boxes, confidence)] = 0
     positions, used = motion.measure(boxes), confidence > 0
-    variance = motion.error_variance(positions, noise / np.maximum(confidence, 0.01) ** 1.6, motion.FLOW_ERROR)
+    variance = motion.error_variance(positions, noise / np.maximum(confidence, 0.01) ** DOUBT_POWER, motion.FLOW_ERROR)
     variance[~used] = np.inf
     tracks.states, tracks.confidence = motion.update(tracks.priors, positions, variance), confidence
     # What surprises most of the visible objects alike is the camera's motion, and it moves the hidden ones too.

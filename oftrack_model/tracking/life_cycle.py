@@ -1,7 +1,6 @@
 """One frame in the life of the tracks: predict, fuse flow, correct with detections, start, confirm and end."""
 
 import copy
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,21 +12,17 @@ from oftrack_model.tracking import fusion, motion
 from oftrack_model.tracking.association import assign, match_odds, return_odds
 from oftrack_model.tracking.crowding import Crowding
 from oftrack_model.tracking.keyframes import INTERVAL_S
-from oftrack_model.tracking.tracks import Looks, Tracks
+from oftrack_model.tracking.tracks import MAX_OBJECTS, SETTLED_HITS, Looks, Tracks
 
-MAX_TRACKS = 4000
 MAX_CLASS_LEAD = 5.0
 MIN_EVIDENCE, MAX_EVIDENCE = -0.5, 2.3
 SHOW_EVIDENCE = 0.05
 MISS_COST = 0.12
+MAX_WEIGHT = 1.3  # of one keyframe, however long after the last
 COAST_SCORE = 0.58  # a weaker track that the detector drops is more often false than hidden
 TENTATIVE_S = 0.31
 OVERLAP_S = 0.21  # a lost track may have taken detections for this long after the birth of its successor
-# A keyframe's evidence weighs by the time since the last: close ones repeat each other, and after a long wait
-# there is no time for a second opinion.
-SLOW_POWER, MAX_WEIGHT = 0.3, 1.6
 SHRINK_DOUBT = 20.0  # the variance of a box that shrinks behind another grows by this times its hidden share
-SETTLED_HITS = 3
 CROWDED_SHARE = 0.3  # a box this far covered shows another object too, so its look is learnt slowly
 CROWDED_RATE = 0.2
 EMBEDDING_S = 0.9
@@ -48,8 +43,8 @@ class LifeCycle:
         self, settings: Settings, groups: np.ndarray, size: tuple[int, int], counter: Counter, no_looks: Looks
     ) -> None:
         self.settings, self.groups, self.size, self.counter = settings, groups, size, counter
-        self.time_s, self._keyframe_s = 0.0, -math.inf
-        self.tracks, self.looks = self._newborn(Detections.empty(), 1), no_looks
+        self.time_s, self._keyframe_s = 0.0, 0.0
+        self.tracks, self.looks = self._newborn(Detections.empty()), no_looks
 
     def copy(self) -> "LifeCycle":
         other = copy.copy(self)
@@ -76,18 +71,17 @@ class LifeCycle:
         rows, found = assign(
             match_odds(tracks, self.looks, detections, looks, variance, allowed) - settings.match_margin
         )
-        intervals, self._keyframe_s = (self.time_s - self._keyframe_s) / INTERVAL_S, self.time_s
-        weight = min(intervals, intervals**SLOW_POWER, MAX_WEIGHT)
-
-        taken, strong = np.zeros(len(detections), bool), detections.scores >= settings.birth_score
+        taken = np.zeros(len(detections), bool)
         taken[found] = True
-        crowding, matched = Crowding(detections, groups), detections[found]
-        hidden = crowding.hidden_shares(taken | strong)[found]
-        self._learn(rows, looks[found], matched.scores * np.where(hidden > CROWDED_SHARE, CROWDED_RATE, 1))
-        self._continue(rows, matched, variance[found], hidden, weight)
-        fresh = strong & crowding.may_start(taken)
-        if fresh.any():
-            newborn = self._newborn(detections[fresh], max(weight, 1))
+        crowding, scores = Crowding(detections, groups), detections.scores
+        hidden = crowding.hidden_shares(taken | (scores >= settings.birth_score))[found]
+        backing = scores - crowding.doubts(taken)
+        self._learn(rows, looks[found], scores[found] * np.where(hidden > CROWDED_SHARE, CROWDED_RATE, 1))
+        self._continue(rows, detections[found], variance[found], hidden)
+        self._weigh(rows, np.where(tracks.ids[rows] > 0, scores[found], backing[found]))
+        if (fresh := ~taken & (backing >= settings.birth_score)).any():
+            newborn = self._newborn(detections[fresh])
+            newborn.evidence = backing[fresh] - settings.neutral_score
             self.tracks, self.looks = tracks + newborn, self.looks + looks[fresh]
         self._confirm()
 
@@ -104,8 +98,8 @@ class LifeCycle:
         patience_s = np.where(current | (tracks.ids > 0), max(settings.max_lost_s, settings.hold_s), TENTATIVE_S)
         alive = ((undetected_s < patience_s) | (current & confident)) & (inside > 0.05)
         alive &= current | coasting | ~self._leaving(boxes)
-        if len(tracks) > MAX_TRACKS:
-            alive[np.lexsort((-tracks.scores, undetected_s))[MAX_TRACKS:]] = False
+        if len(tracks) > MAX_OBJECTS:
+            alive[np.lexsort((-tracks.scores, undetected_s))[MAX_OBJECTS:]] = False
         if not alive.all():
             self.keep(alive)
 
@@ -135,13 +129,11 @@ class LifeCycle:
         embeddings = blend(self.looks.embeddings[rows], seen.embeddings, EMBEDDING_S)
         self.looks.embeddings[rows] = embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-6)
 
-    def _continue(
-        self, rows: np.ndarray, found: Detections, variance: np.ndarray, hidden: np.ndarray, weight: float
-    ) -> None:
+    def _continue(self, rows: np.ndarray, found: Detections, variance: np.ndarray, hidden: np.ndarray) -> None:
         tracks = self.tracks
         states, positions = tracks.states[rows], motion.measure(found.boxes)
         shrinks = (positions < states[:, motion.POSITION])[:, [2, 3, 2, 3]]
-        doubt = 1 + shrinks * (SHRINK_DOUBT * hidden * (tracks.hits[rows] > SETTLED_HITS))[:, None]
+        doubt = 1 + shrinks * (SHRINK_DOUBT * hidden * (tracks.hits[rows] >= SETTLED_HITS))[:, None]
         tracks.states[rows] = motion.update(states, positions, variance * doubt)
         tracks.misses += 1
         tracks.misses[rows], tracks.detected_s[rows] = 0, self.time_s
@@ -149,15 +141,20 @@ class LifeCycle:
         tracks.states[misled] = tracks.priors[misled]  # its doubtful flow was on whatever hides it
         tracks.hits[rows] += 1
         tracks.scores[rows] += (found.scores - tracks.scores[rows]) / np.minimum(tracks.hits[rows], 4)
-        gain = np.full(len(tracks), -MISS_COST)
-        gain[rows] = found.scores - self.settings.neutral_score
-        tracks.evidence = np.clip(tracks.evidence + weight * gain, MIN_EVIDENCE, MAX_EVIDENCE)
         # A weighted majority vote needs only the leading class and its lead (Boyer and Moore).
         leads = tracks.class_leads[rows] + np.where(found.class_ids == tracks.class_ids[rows], 1, -1) * found.scores
         tracks.class_ids[rows] = np.where(leads < 0, found.class_ids, tracks.class_ids[rows])
         tracks.class_leads[rows] = np.minimum(np.abs(leads), MAX_CLASS_LEAD)
 
-    def _newborn(self, found: Detections, weight: float) -> Tracks:
+    def _weigh(self, rows: np.ndarray, scores: np.ndarray) -> None:
+        """Add a keyframe's evidence. Keyframes close together repeat each other, so it counts by the time between."""
+        intervals, self._keyframe_s = (self.time_s - self._keyframe_s) / INTERVAL_S, self.time_s
+        gain = np.full(len(self.tracks), -MISS_COST)
+        gain[rows] = scores - self.settings.neutral_score
+        evidence = self.tracks.evidence + min(intervals, MAX_WEIGHT) * gain
+        self.tracks.evidence = np.clip(evidence, MIN_EVIDENCE, MAX_EVIDENCE)
+
+    def _newborn(self, found: Detections) -> Tracks:
         count, scores = len(found), found.scores.astype(float)
         states = motion.start(motion.measure(found.boxes.astype(float)), self._variance(found))
         self.counter.next_key += count
@@ -169,7 +166,7 @@ class LifeCycle:
             class_ids=found.class_ids.copy(),
             class_leads=scores.copy(),
             scores=scores,
-            evidence=weight * (scores - self.settings.neutral_score),
+            evidence=np.zeros(count),
             hits=np.ones(count, np.int64),
             misses=np.zeros(count, np.int64),
             born_s=np.full(count, self.time_s),

@@ -10,6 +10,7 @@ from oftrack_model import boxes as box
 from oftrack_model.errors import OFTrackError
 from oftrack_model.formats.classes import canonical
 from oftrack_model.objects import Detections
+from oftrack_model.tracking.tracks import MAX_OBJECTS
 
 CONFUSABLE = ("car", "truck", "bus", "van")
 SAME_CLASS_IOU = 0.8  # the detector has suppressed within each class, as far as it saw fit
@@ -26,6 +27,11 @@ def sound(detections: Detections, size: tuple[int, int]) -> Detections:
     detections = detections[np.isfinite(detections.boxes).all(axis=1) & np.isfinite(detections.scores)]
     detections.boxes, detections.scores = box.clip(detections.boxes, *size), np.clip(detections.scores, 0, 1)
     return detections[(box.sizes(detections.boxes) >= 1).all(axis=1)]
+
+
+def check_count(count: int) -> None:
+    if count > MAX_OBJECTS:
+        raise OFTrackError(f"a frame has {count:,} detections, and the limit is {MAX_OBJECTS:,}; raise min_score")
 
 
 def distinct(detections: Detections, groups: np.ndarray, nms_iou: float) -> Detections:

@@ -94,10 +94,10 @@ class Sections(Mode):
         return paths[np.argsort(paths.keys)]
 
     def _lead_in(self, frames: Frames, records: list[Record]) -> None:
-        """Follow the tracks that were born in the last frames, and are confirmed by now, back through the section."""
-        confirmed, first = self.life.tracks.keys[self.life.tracks.ids > 0], len(frames) - len(records)
+        """Follow the tracks that were born in the last frames, and still live, back through the section."""
+        alive, first = self.life.tracks.keys, len(frames) - len(records)
         born = [each.tracks[each.tracks.born_s == each.moment.time_s] for each in records]
-        born = [tracks[find(confirmed, tracks.keys)[0]] for tracks in born]
+        born = [tracks[find(alive, tracks.keys)[0]] for tracks in born]
         origins = np.repeat(np.arange(first, len(frames)), [len(each) for each in born])
         paths = self._follow(frames, Tracks.join(born), origins)
         for position in np.unique(origins).tolist():

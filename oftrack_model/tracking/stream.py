@@ -12,7 +12,7 @@ from oftrack_model.tracking.camera import Camera, Frames, Moment
 from oftrack_model.tracking.fusion import CONFIDENT, followable
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
-from oftrack_model.tracking.tracks import Tracks, find
+from oftrack_model.tracking.tracks import SETTLED_HITS, Tracks, find
 
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a cut, a jolt or something large passing
 CROWD = 32  # tracks; in a larger one, a keyframe's flow is kept for those that need it
@@ -75,9 +75,8 @@ class Stream(Mode):
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
         useful = (tracks.misses == 0) | tracks.shown | moment.is_keyframe
         useful &= followable(tracks, moment.time_s)
-        resting = _resting(tracks, useful & moment.is_keyframe)
-        useful[resting] = False
-        rows, earlier = np.flatnonzero(useful), tracks.confidence
+        useful[_resting(tracks, useful & moment.is_keyframe)] = False
+        rows = np.flatnonzero(useful)
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
         past, zeros = memory[rows], np.zeros((len(rows), 1), np.float32)
         request = FlowRequest(
@@ -97,7 +96,6 @@ class Stream(Mode):
         memory.tokens[rows, memory.slot] = estimate.tokens[:, 0]
         steady = tracks.shown & ((tracks.confidence > CONFIDENT) | (tracks.born_s == tracks.detected_s))
         life.fuse(boxes, confidence)
-        tracks.confidence[resting] = earlier[resting]
         if camera.perception.has_detector and not (camera.settings.detect_every or moment.is_keyframe):
             moment.detect = bool((steady & (tracks.confidence == 0)).sum() > ALARM_SHARE * steady.sum())
 
@@ -114,5 +112,5 @@ def _resting(tracks: Tracks, useful: np.ndarray) -> np.ndarray:
     if (excess := useful.sum() - CROWD) <= 0:
         return np.zeros(0, np.int64)
     spreads = np.sqrt(tracks.states[:, motion.PP, 0]) / np.exp(tracks.states[:, motion.POSITION, 2])
-    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits > 2) & (spreads < SETTLED_SPREAD))
+    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits >= SETTLED_HITS) & (spreads < SETTLED_SPREAD))
     return settled[np.argsort(spreads[settled], kind="stable")[: min(excess, max(len(settled) - CROWD // 4, 0))]]

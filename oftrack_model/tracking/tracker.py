@@ -19,7 +19,7 @@ from oftrack_model.tracking.keyframes import Keyframes
 from oftrack_model.tracking.life_cycle import Counter, LifeCycle
 from oftrack_model.tracking.mode import Mode
 from oftrack_model.tracking.offline import Offline
-from oftrack_model.tracking.screening import sound
+from oftrack_model.tracking.screening import check_count, sound
 from oftrack_model.tracking.sections import Sections
 from oftrack_model.tracking.stream import Stream
 
@@ -152,6 +152,7 @@ class Tracker:
         count, class_ids = len(self.class_names), detections.class_ids
         if (wrong := class_ids[(class_ids < 0) | (class_ids >= count)]).size:
             raise OFTrackError(f"class id {wrong[0]} is not one of the tracker's {count} class_names")
+        check_count(int(self._camera.counts(detections).sum()))  # here, so that a refused frame changes nothing
 
     def _take_early(self, stamp: float) -> Detections | None:
         """The latest detections that came ahead of this frame, or of one just before it that never arrived."""

@@ -8,6 +8,8 @@ from oftrack_model import boxes as box
 from oftrack_model.objects import Rows, TrackedFrame
 from oftrack_model.tracking import motion
 
+MAX_OBJECTS = 4000  # detections in a frame, and live tracks: matching compares each with each
+SETTLED_HITS = 4  # after this many detections, a track's size and speed are known
 SCORE_HALF_LIFE_S = 0.25
 
 

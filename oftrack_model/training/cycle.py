@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from oftrack_model.network.encoder import STRIDE
 from oftrack_model.network.flow_head import Estimate, FlowHead, Guess
+from oftrack_model.settings.network import STRIDE
 from oftrack_model.training import losses
 from oftrack_model.training.recipe import Recipe
 from oftrack_model.training.tasks import Truth, at

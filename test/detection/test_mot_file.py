@@ -45,6 +45,10 @@ def test_scores_keep_their_meaning(from_text, detect, written, read):
     assert detect(from_text(text), IMAGE).scores == pytest.approx(read)
 
 
+def test_large_margins_are_not_percentages(from_text, detect):
+    assert detect(from_text("1,-1,10,10,20,20,120\n1,-1,50,10,20,20,19\n"), IMAGE).scores.min() > 0.99
+
+
 def test_boxes_as_shares_of_the_image_are_refused(from_text):
     with pytest.raises(OFTrackError, match="must be in pixels"):
         from_text("1,-1,0.1,0.2,0.3,0.4,0.9\n")

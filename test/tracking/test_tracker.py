@@ -239,3 +239,30 @@ def test_a_crowd_keeps_its_ids_with_flow_for_few_of_it(new_tracker, scene, sprit
     assert frames[-1].ids.tolist() == list(range(1, 61))
     assert all(len(set(each.ids(frames))) == 1 for each in crowd)
     assert followed[0] == 60 > followed[-1]
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.8), (0.7, 0.7)])
+def test_two_who_walk_close_together_both_get_tracks(new_tracker, scene, sprite, scores):
+    pair = [sprite(x, 40, size=(40, 90), name="person", score=score) for x, score in zip((60, 78), scores)]
+    assert scene(*pair).play(new_tracker(), 7)[-1].ids.tolist() == [1, 2]
+
+
+def test_only_the_confirming_score_shows_a_track_at_once(new_tracker, scene, sprite):
+    both = scene(sprite(20, 10, score=0.88), sprite(200, 100, score=0.92))
+    assert both.play(new_tracker(confirm_score=0.9), 1)[0].scores == pytest.approx([0.92])
+
+
+def test_a_lead_in_survives_confirmation_in_a_later_section(new_tracker, scene, sprite):
+    late = sprite(20, 10, score=lambda time_s: 0 if time_s < 0.65 else 0.5 if time_s < 0.75 else 0.9)
+    assert one_id(late.ids(scene(late).play(new_tracker(mode="offline"), 10)[4:]))
+
+
+@in_every_mode
+def test_too_many_detections_are_refused_and_change_nothing(new_tracker, scene, sprite, mode):
+    tracker, street = new_tracker(mode=mode), scene(sprite(20, 10))
+    flood = Detections(np.tile([0, 0, 9, 9], (4001, 1)), np.ones(4001), np.zeros(4001))
+    frames = street.feed(tracker, [0, 0.1])
+    with pytest.raises(OFTrackError, match="4,001 detections, and the limit is 4,000"):
+        tracker.update(street.image(0.2), 0.2, flood)
+    frames += street.feed(tracker, [0.2]) + tracker.flush()
+    assert [(frame.index, frame.ids.tolist()) for frame in frames] == [(0, [1]), (1, [1]), (2, [1])]
