@@ -44,7 +44,7 @@ class Health:
         self._busy_since = self._same_since = self._awaited_at = math.inf
         self._undetected_s = 0.0
         self._faults: dict[str, tuple[float, Symptom]] = {}
-        self._sample = np.empty(0)
+        self._sample: np.ndarray = np.empty(0)
         self._black = False
 
     def received(self) -> None:

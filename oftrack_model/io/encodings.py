@@ -118,7 +118,7 @@ def _samples(message: Any, rows: int, step: int, channels: int, kind: str) -> np
     if len(data) < step * (rows - 1) + row_bytes:
         raise OFTrackError(f"short buffer: {what} needs {step * rows} bytes, but has {len(data)}")
     strides = (step, channels * dtype.itemsize, dtype.itemsize)
-    samples = np.ndarray((rows, message.width, channels), dtype, data, strides=strides)
+    samples: np.ndarray = np.ndarray((rows, message.width, channels), dtype, data, strides=strides)
     return samples if dtype.itemsize == 1 else samples.astype(kind)
 
 
