@@ -8,7 +8,7 @@ def test_a_backend_that_disagrees_fails_the_check(yolox_nano, capsys, monkeypatc
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert main(["doctor", *SMALL, "--backend", "openvino"]) == 0
     text = capsys.readouterr().out
-    assert f"found    detector: {yolox_nano}" in text and text.count("  ok\n") == 4
+    assert f"found    detector: {yolox_nano}" in text and text.count("  ok\n") == 5
     load = OpenVinoBackend.load
 
     def faulty(backend, graph):
@@ -17,7 +17,7 @@ def test_a_backend_that_disagrees_fails_the_check(yolox_nano, capsys, monkeypatc
 
     monkeypatch.setattr(OpenVinoBackend, "load", faulty)
     assert main(["doctor", *SMALL, "--backend", "openvino"]) == 1
-    assert capsys.readouterr().out.count("DISAGREES") == 4
+    assert capsys.readouterr().out.count("DISAGREES") == 5
 
 
 def test_a_missing_detector_has_a_fix_and_is_not_downloaded(capsys, monkeypatch, tmp_path):
