@@ -60,6 +60,7 @@ class EngineBuilder:
             ThreadPoolExecutor(1) as worker,
         ):
             config.progress_monitor = monitor = _monitor(trt, bar)
+            worker.submit(int).result()  # a thread that is interrupted while it starts is not waited for
             try:
                 plan = worker.submit(builder.build_serialized_network, network, config).result()
             finally:
