@@ -62,7 +62,8 @@ def duration_ms(work: Callable[..., object], *arguments: Any) -> float:
 
 def steady_ms(run: Callable[[int], object], clip: Clip) -> float:
     """What a frame adds to a run of one section. So work that is done ahead, or only at the end, counts in full."""
-    return (duration_ms(run, clip.length) - duration_ms(run, UNTIMED)) / clip.timed
+    long_ms, short_ms = (min(duration_ms(run, count) for _ in range(2)) for count in (clip.length, UNTIMED))
+    return (long_ms - short_ms) / clip.timed
 
 
 def command(source: Path, out: Path, settings: dict[str, Any], count: int) -> None:
@@ -97,7 +98,6 @@ def without_ros(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
         for name, source in {"video": clip.video, "bag": clip.bag}.items():
             if name in interfaces:
                 run = partial(command, source, clip.folder / "tracks.txt", settings)
-                run(1)  # for its imports
                 cells[INTERFACES[name]] = steady_ms(run, clip) + reading_ms
     return cells
 
