@@ -18,12 +18,12 @@ from oftrack_model.io.sources import open_source
 NO_TORCH = "import sys; sys.modules['torch'] = None"
 FAILING_ON_THE_FOURTH_FRAME = """
 from oftrack_model.detection.perception import Perception
-look = Perception.look
-def failing(self, images, indices, *more, **named):
-    if 3 in indices:
+take = Perception.take
+def failing(self, image, index):
+    if index == 3:
         raise RuntimeError("the GPU fell off the bus")
-    return look(self, images, indices, *more, **named)
-Perception.look = failing
+    return take(self, image, index)
+Perception.take = failing
 """
 
 

@@ -54,7 +54,9 @@ def test_every_shipped_graph_builds(builder, yolox_nano, tmp_path, settings, nam
         assert len(builder.build(plans[name].graph())) > 100_000
 
 
-def test_ctrl_c_during_a_build_is_not_swallowed(builder, monkeypatch):
+def test_ctrl_c_during_a_build_is_not_swallowed(builder, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for background commands
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     signals = [signal.SIGINT]
 
     def interrupt(bar, *_, **__):
