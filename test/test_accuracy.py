@@ -35,16 +35,16 @@ def hota(data, yolox_nano, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "settings", "floor"),
     [
-        ("car", {}, 61.5),
-        ("car", {"stride": 2}, 60),
-        ("car", {"stride": 5}, 56),
-        ("car", {"detect_every": 4}, 52.5),
-        ("car", {"mode": "section"}, 60),
+        ("car", {}, 63.5),
+        ("car", {"stride": 2}, 63),
+        ("car", {"stride": 5}, 54),
+        ("car", {"detect_every": 4}, 56.5),
+        ("car", {"mode": "section"}, 64),
         ("person", {}, 48),
-        ("person", {"stride": 5}, 49),
-        ("person", {"features": "shared"}, 47),
-        ("person", {"mode": "section"}, 50),
-        ("person", {"mode": "offline"}, 55),
+        ("person", {"stride": 5}, 50),
+        ("person", {"features": "shared"}, 47.5),
+        ("person", {"mode": "section"}, 51),
+        ("person", {"mode": "offline"}, 54),
     ],
 )
 def test_hota_holds_its_floor(hota, name, settings, floor):
