@@ -97,7 +97,7 @@ def time_stages(tracker: "Tracker", frames: Sequence["Frame"]) -> tuple[dict[str
 def _detector_alone(perception: "Perception", frames: Sequence["Frame"]) -> float:
     seconds = []
     for frame in frames[:20]:
-        (view,) = perception.look([frame.image], [frame.index], [False], features=False)
+        view = perception.take(frame.image, frame.index)
         start = time.perf_counter()
         view.detections()
         seconds.append(time.perf_counter() - start)

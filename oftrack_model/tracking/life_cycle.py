@@ -44,7 +44,7 @@ class LifeCycle:
     ) -> None:
         self.settings, self.groups, self.size, self.counter = settings, groups, size, counter
         self.time_s, self._keyframe_s = 0.0, 0.0
-        self.tracks, self.looks = self._newborn(Detections.empty()), no_looks
+        self.tracks, self.looks = self._newborn(Detections.empty(), np.zeros(0)), no_looks
 
     def copy(self) -> "LifeCycle":
         other = copy.copy(self)
@@ -80,8 +80,7 @@ class LifeCycle:
         self._continue(rows, detections[found], variance[found], hidden)
         self._weigh(rows, np.where(tracks.ids[rows] > 0, scores[found], backing[found]))
         if (fresh := ~taken & (backing >= settings.birth_score)).any():
-            newborn = self._newborn(detections[fresh])
-            newborn.evidence = backing[fresh] - settings.neutral_score
+            newborn = self._newborn(detections[fresh], backing[fresh])
             self.tracks, self.looks = tracks + newborn, self.looks + looks[fresh]
         self._confirm()
 
@@ -154,7 +153,8 @@ class LifeCycle:
         evidence = self.tracks.evidence + min(intervals, MAX_WEIGHT) * gain
         self.tracks.evidence = np.clip(evidence, MIN_EVIDENCE, MAX_EVIDENCE)
 
-    def _newborn(self, found: Detections) -> Tracks:
+    def _newborn(self, found: Detections, backing: np.ndarray) -> Tracks:
+        """`backing` is what each score counts for as evidence."""
         count, scores = len(found), found.scores.astype(float)
         states = motion.start(motion.measure(found.boxes.astype(float)), self._variance(found))
         self.counter.next_key += count
@@ -166,7 +166,7 @@ class LifeCycle:
             class_ids=found.class_ids.copy(),
             class_leads=scores.copy(),
             scores=scores,
-            evidence=np.zeros(count),
+            evidence=backing - self.settings.neutral_score,
             hits=np.ones(count, np.int64),
             misses=np.zeros(count, np.int64),
             born_s=np.full(count, self.time_s),
