@@ -72,14 +72,6 @@ class Perception:
                 raise unknown("class", name, self.class_names)
         return np.array([known.index(canonical(name)) for name in names], np.int64)
 
-    def look(
-        self, images_bgr: Sequence[np.ndarray], indices: Sequence[int], detect: Sequence[bool], features: bool = True
-    ) -> list[View]:
-        """`take` frames, and `begin` on them."""
-        views = [self.take(image, index) for image, index in zip(images_bgr, indices, strict=True)]
-        self.begin(views, detect, features)
-        return views
-
     def take(self, image_bgr: np.ndarray, index: int) -> View:
         """Fit a frame to the networks, and run none of them yet."""
         with self.timings.measure("prepare"):
@@ -132,7 +124,8 @@ class Perception:
         """Compile all that a stream of this size can need, so that no frame waits for it."""
         for plan in reversed(self.plans(height, width)):  # if not all are kept in memory, the smallest are
             plan.engine()
-        (view,) = self.look([np.zeros((height, width, 3), np.uint8)], [0], [True])
+        view = self.take(np.zeros((height, width, 3), np.uint8), 0)
+        self.begin([view], [True], features=True)
         view.detections()
 
     def _load_detector(self, manifest: Manifest, folder: Path) -> tuple[Detector | None, YoloxGraph | None]:

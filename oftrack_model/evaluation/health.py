@@ -85,7 +85,7 @@ def flow_errors(perception: "Perception", frames: Iterable[Frame], pairs: dict[i
     errors: list[np.ndarray] = [np.empty((0, 2))]
     before = None
     for frame in frames:
-        (view,) = perception.look([frame.image], [frame.index], [False])
+        view = perception.take(frame.image, frame.index)
         if before and pairs.get(frame.index) == before[0].index and view.letterbox == before[0].letterbox:
             earlier, gap_s = before[0], frame.stamp - before[1]
             boxes = labels.boxes[labels.spans([earlier.index])[0]].astype(np.float32)

@@ -39,7 +39,8 @@ def remember(settings: Settings, frames: Iterable[Frame], classes: Sequence[str]
     perception, kept = load_perception(settings), []
     class_ids = perception.class_ids(classes).tolist()
     for frame in frames:
-        (view,) = perception.look([frame.image], [frame.index], [True])
+        view = perception.take(frame.image, frame.index)
+        perception.begin([view], [True], features=True)
         features, image = folder / f"{frame.index}.npy", folder / f"{frame.index}-image.npy"
         np.save(features, view.tensors["features"])
         if settings.reid_model:

@@ -65,7 +65,7 @@ def detect(
         video = outputs.video and stack.enter_context(open_video(outputs.video, source.fps / source.stride))
         file = outputs.out and _open_text(stack, outputs.out)
         for frame in read_frames(stack, source, limit, progress):
-            found = perception.look([frame.image], [frame.index], [True], features=False)[0].detections()
+            found = perception.take(frame.image, frame.index).detections()
             if file:
                 file.write(text.detection_lines(outputs.format, frame.index, frame.stamp, found, names))
             if video:

@@ -35,12 +35,3 @@ class FlowModel(nn.Module):
         self.manifest.write(folder)
         tensors = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
         (folder / WEIGHTS_FILE).write_bytes(save(tensors))
-
-    @classmethod
-    def load(cls, folder: Path) -> "FlowModel":
-        model = cls(Manifest.read(folder))
-        try:
-            model.load_state_dict(read_tensors(folder / WEIGHTS_FILE))
-        except RuntimeError as error:
-            raise OFTrackError(f"{folder / WEIGHTS_FILE} does not fit the model that model.json describes") from error
-        return model.eval()

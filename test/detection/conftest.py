@@ -22,4 +22,4 @@ def people(data):
 
 @pytest.fixture(scope="session")
 def detect():
-    return lambda perception, image, index=0: perception.look([image], [index], [True], features=False)[0].detections()
+    return lambda perception, image, index=0: perception.take(image, index).detections()

@@ -41,7 +41,7 @@ def test_boxes_are_in_the_sources_pixels(perception, people, detect):
 @pytest.mark.parametrize("features", ["standalone", "shared"])
 def test_flow_follows_a_shift(perceive, people, features):
     perception = perceive(features=features, classes=("person",), input_pixels=200_000)
-    first, second = perception.look([people, np.roll(people, (8, 24), axis=(0, 1))], [0, 1], [True, False])
+    first, second = perception.take(people, 0), perception.take(np.roll(people, (8, 24), axis=(0, 1)), 1)
     boxes = first.detections(min_score=0.6).boxes
     estimate = perception.follow([second], request(perception, first, boxes, past=1))
     moved = (estimate.boxes[:, 0] - boxes).reshape(-1, 2, 2).mean(axis=1)
@@ -54,9 +54,7 @@ def test_padding_changes_nothing(perceive, people, frames):
     for section, objects in ((4, (5,)), (12, (64,))):
         perception = perceive(section=section, detector="external")
         perception.flow.object_buckets = objects
-        views = perception.look(
-            [np.roll(people, 5 * at, axis=1) for at in range(frames)], range(frames), [False] * frames
-        )
+        views = [perception.take(np.roll(people, 5 * at, axis=1), at) for at in range(frames)]
         boxes = np.float32([[50 + 90 * at, 100, 110 + 90 * at, 300] for at in range(5)])
         answers.append(perception.follow(views, request(perception, views[0], boxes, frames)))
     for name, column in answers[0].columns().items():
@@ -65,7 +63,7 @@ def test_padding_changes_nothing(perceive, people, frames):
 
 @pytest.mark.parametrize("count", [0, 150])
 def test_any_number_of_objects_is_answered_in_order(perception, people, count):
-    (view,) = perception.look([people], [0], [False])
+    view = perception.take(people, 0)
     corners = np.random.default_rng(0).uniform(0, 400, (count, 2)).astype(np.float32)
     asked = request(perception, view, np.hstack([corners, corners + 60]))
     asked.known[:] = 1
@@ -77,7 +75,7 @@ def test_any_number_of_objects_is_answered_in_order(perception, people, count):
 
 def test_a_view_outlives_its_image_and_detects_on_demand(perception, people, detect):
     image = people.copy()
-    (view,) = perception.look([image], [0], [False], features=False)
+    view = perception.take(image, 0)
     image[:] = 0
     assert not len(detect(perception, image))
     np.testing.assert_array_equal(view.detections().boxes, detect(perception, people).boxes)
@@ -85,7 +83,8 @@ def test_a_view_outlives_its_image_and_detects_on_demand(perception, people, det
 
 def test_classes_can_be_widened_and_narrowed(perceive, people, detect):
     narrow, wide = perceive(classes=("CAR",)), perceive()
-    view = narrow.look([people], [0], [True])[0]
+    view = narrow.take(people, 0)
+    narrow.begin([view], [True], features=False)
     np.testing.assert_allclose(view.detections([]).boxes, detect(wide, people).boxes, atol=1e-3)
     some = view.detections(narrow.class_ids(["Person"]), 0.6)
     assert set(some.class_ids) == {0} and some.scores.min() >= 0.6
@@ -140,7 +139,7 @@ def test_a_reid_model_gives_the_embeddings(perceive, tmp_path, batch):
     image = np.zeros((100, 200, 3), np.uint8)
     image[:, :100, 2] = image[:, 100:, 0] = 255
     boxes = np.float32([[10, 10, 50, 90], [150, -20, 260, 50], [300, 300, 310, 310]])
-    embeddings = perception.describe(perception.look([image], [0], [False])[0], boxes)[1]
+    embeddings = perception.describe(perception.take(image, 0), boxes)[1]
     assert perception.embedding_size == 3 and embeddings.argmax(axis=1).tolist() == [0, 2, 2]
     np.testing.assert_allclose(np.linalg.norm(embeddings, axis=1), 1, atol=1e-5)
 

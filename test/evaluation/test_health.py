@@ -20,7 +20,7 @@ def test_flow_error_is_what_the_way_back_fails_to_undo():
         return SimpleNamespace(boxes=request.starts + np.where(request.times[..., None] > 0, 10, -7) * [1, 0, 1, 0])
 
     perception = SimpleNamespace(
-        look=lambda images, indices, detect: [SimpleNamespace(index=indices[0], letterbox=None)],
+        take=lambda image, index: SimpleNamespace(index=index, letterbox=None),
         describe=lambda view, boxes: (boxes, boxes),
         follow=follow,
         token_size=2,

@@ -11,7 +11,7 @@ import torch
 from oftrack_model.manifest import SHIPPED, Manifest
 from oftrack_model.network.export import export
 from oftrack_model.network.flow_head import Guess, Past
-from oftrack_model.network.model import FlowModel
+from oftrack_model.network.model import WEIGHTS_FILE, FlowModel, read_tensors
 from oftrack_model.settings.network import NetworkSettings
 
 GRAPHS = ("encoder", "head", "describe")
@@ -36,7 +36,9 @@ def weights(request, tmp_path_factory):
     def run(graph, **inputs):
         return sessions[graph].run(None, {name: value.numpy() for name, value in inputs.items()})
 
-    return SimpleNamespace(folder=folder, model=FlowModel.load(folder), run=run)
+    model = FlowModel(Manifest.read(folder))
+    model.load_state_dict(read_tensors(folder / WEIGHTS_FILE))
+    return SimpleNamespace(folder=folder, model=model.eval(), run=run)
 
 
 @pytest.fixture(autouse=True)

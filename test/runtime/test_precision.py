@@ -48,7 +48,7 @@ def test_tracks_follow_those_of_fp32(frames, calibration, backend, precision, le
 def test_the_gpus_int8_graph_finds_the_same_people(frames, calibration, torch_backend):
     def detect(backend=None, **more):
         perception = Perception(Settings(**SETTINGS, backend="onnxruntime", **more), backend)
-        return perception.look([frames[0].image], [0], [True], features=False)[0].detections()
+        return perception.take(frames[0].image, 0).detections()
 
     expected, found = detect(), detect(torch_backend, precision="int8", calibration=calibration)
     assert iou(expected.boxes[expected.scores > 0.6, None], found.boxes).max(axis=1).min() > 0.8
