@@ -1,6 +1,7 @@
 """Any Hugging Face object detector, run by PyTorch."""
 
 import logging
+import math
 import os
 import sys
 import threading
@@ -62,9 +63,18 @@ class HuggingFaceDetector:
         options = {"do_resize": not any_size, "input_data_format": "channels_last", "return_tensors": "pt"}
         with self._lock, torch.inference_mode():
             outputs = self._model(**self._processor(images=rgb, **options).to(self._model.device))
+            _restore_odds(outputs.logits, self._model.config)
             (answer,) = self._processor.post_process_object_detection(outputs, min_score, [letterbox.source])
         found = Detections(*(answer[name].cpu().numpy() for name in ("boxes", "scores", "labels")))
         return suppress(found[np.isin(found.class_ids, class_ids)], self._nms_iou)
+
+
+def _restore_odds(logits: Any, config: Any) -> None:
+    """DETR and its kin are trained with "no object" weighted by `eos_coefficient`, usually 0.1, so an object's odds
+    come out ten times too high. With that undone, a score is about the chance that its box is right, as YOLOX's is.
+    """
+    if logits.shape[-1] == config.num_labels + 1:  # the others score each class alone, and have no such column
+        logits[..., -1] -= math.log(getattr(config, "eos_coefficient", None) or 1)
 
 
 def _load(transformers: Any, model: str) -> tuple[Any, Any]:
