@@ -1,21 +1,33 @@
-"""Weighing flow against the motion prior."""
+"""Which tracks need flow, and weighing it against the motion prior."""
 
 import numpy as np
 
 from oftrack_model import boxes as box
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.tracks import Tracks
+from oftrack_model.tracking.tracks import SETTLED_HITS, Tracks
 
 MIN_CONFIDENCE = 0.2  # flow below this is ignored
 CONFIDENT = 0.6
 DOUBT_POWER = 1.6  # flow's error grows by this power as its confidence falls
 LOST_FLOW_S = 0.55  # flow that no detection has backed for longer is more often on a look-alike than on its object
 SAME_OBJECT_IOU = 0.5
+CROWD = 32  # tracks; among more, a keyframe's flow is kept for those that need it
+SETTLED_SPREAD = 0.25  # of a predicted centre, in box widths
+WITNESSES = 8
 
 
 def followable(tracks: Tracks, time_s: float) -> np.ndarray:
     """The tracks whose flow is worth computing."""
     return (tracks.misses == 0) | (time_s - tracks.detected_s < LOST_FLOW_S)
+
+
+def resting(tracks: Tracks, predicted: np.ndarray, useful: np.ndarray) -> np.ndarray:
+    """The rows whose `predicted` states come near enough to their detections. Some go on, to witness the camera."""
+    if (excess := useful.sum() - CROWD) <= 0:
+        return np.zeros(0, np.int64)
+    spreads = np.sqrt(predicted[:, motion.PP, 0]) / np.exp(predicted[:, motion.POSITION, 2])
+    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits >= SETTLED_HITS) & (spreads < SETTLED_SPREAD))
+    return settled[np.argsort(spreads[settled], kind="stable")[: min(excess, max(len(settled) - WITNESSES, 0))]]
 
 
 def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray, noise: float) -> None:

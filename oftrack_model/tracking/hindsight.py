@@ -1,4 +1,4 @@
-"""What later frames tell of earlier ones: smoother boxes, gaps to fill, and where a new object came from."""
+"""What later frames tell of earlier ones: smoother boxes, gaps to fill, false tracks, and where objects came from."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,10 @@ MAX_FILL_S = 2.0  # the longest gap that is filled; beyond it a straight line is
 MAX_LEAD_S = 0.5
 LEAD_CONFIDENCE = 0.7
 LEAD_IOU = 0.4
+STEADY_S = 0.1  # a centre is drawn towards its path over about this long,
+STEADY_SHARE = 0.05  # and by at most this share of its box, so that a true jolt stays
+WEAK_SCORE = 0.65  # a track that scores less is more often false than true, unless it lasts
+LASTING_EVIDENCE = 0.3
 
 
 @dataclass
@@ -46,6 +50,14 @@ def review(records: list[Record], groups: np.ndarray) -> list[Tracks]:
     return reviewed
 
 
+def withdraw(frames: list[Tracks]) -> None:
+    """Hide, in all of a section's frames, the weak tracks that are fading at its end."""
+    for last in frames[-1:]:
+        fading = last.keys[last.evidence < LASTING_EVIDENCE]
+        for tracks in frames:
+            tracks.shown &= (tracks.scores > WEAK_SCORE) | ~np.isin(tracks.keys, fading)
+
+
 def _look_back(frames: list[Tracks], times_s: list[float]) -> None:
     """Smooth each track, and show it wherever it is going to be detected and shown soon enough."""
     next_seen_s: np.ndarray = np.zeros(0)  # for each track of the later frame
@@ -56,13 +68,22 @@ def _look_back(frames: list[Tracks], times_s: list[float]) -> None:
             later = frames[position + 1]
             goes_on, rows = find(later.keys, tracks.keys)
             step_s = times_s[position + 1] - time_s
-            tracks.states[goes_on] = motion.smooth(
-                tracks.states[goes_on], later.priors[rows], later.states[rows], step_s
-            )
+            smoothed = motion.smooth(tracks.states[goes_on], later.priors[rows], later.states[rows], step_s)
+            tracks.states[goes_on] = _steadied(smoothed, later.states[rows], step_s)
             tracks.ids[goes_on], tracks.class_ids[goes_on] = later.ids[rows], later.class_ids[rows]
             returns_s[goes_on] = next_seen_s[rows]
         next_seen_s = np.where(tracks.shown & (tracks.detected_s == time_s), time_s, returns_s)
         tracks.shown |= np.isfinite(returns_s) & ((tracks.misses == 0) | (returns_s - tracks.detected_s <= MAX_FILL_S))
+
+
+def _steadied(states: np.ndarray, later: np.ndarray, step_s: float) -> np.ndarray:
+    """The filter allows for jolts, so it takes some of a detector's jitter for motion, even when it is smoothed."""
+    own, theirs = states[..., :2], later[..., :2]
+    carried_back = theirs[:, motion.POSITION] - step_s * (own + theirs)[:, motion.VELOCITY] / 2
+    pull = np.exp(-step_s / STEADY_S) * (carried_back - own[:, motion.POSITION])
+    limit = STEADY_SHARE * np.exp(states[:, motion.POSITION, 2:])
+    own[:, motion.POSITION] += np.clip(pull, -limit, limit)
+    return states
 
 
 def _lead_in(

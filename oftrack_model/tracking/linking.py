@@ -14,7 +14,7 @@ from oftrack_model.tracking.tracks import Tracks
 MAX_GAP_S = 5.0
 LINK = {"bias": 2.5, "distance": -1.5, "height change": -3.0, "gap": -0.3, "embedding": 6.0}
 USUAL_LIKENESS = 0.8  # of whole tracklets
-FLEETING_S, FLEETING_SCORE = 1.0, 0.65  # a track that is both briefer and weaker is more often false than true
+FLEETING_S = 1.0  # a weak track that is briefer is dropped
 
 
 class Renaming(NamedTuple):
@@ -85,7 +85,7 @@ def _best_pairs(ends: np.ndarray, starts: np.ndarray, gains: np.ndarray, count: 
 
 
 def _fleeting(rows: Tracks) -> np.ndarray:
-    lasting = (rows.scores > FLEETING_SCORE) | (rows.detected_s - rows.born_s > FLEETING_S)
+    lasting = (rows.scores > hindsight.WEAK_SCORE) | (rows.detected_s - rows.born_s > FLEETING_S)
     return ~np.isin(rows.ids, rows.ids[lasting])
 
 

@@ -7,8 +7,8 @@ from oftrack_model.objects import TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Camera, Frames, Moment
-from oftrack_model.tracking.fusion import CONFIDENT, followable
-from oftrack_model.tracking.hindsight import Paths, Record, review
+from oftrack_model.tracking.fusion import CONFIDENT, followable, resting
+from oftrack_model.tracking.hindsight import Paths, Record, review, withdraw
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
 from oftrack_model.tracking.tracks import Tracks, find
@@ -42,6 +42,8 @@ class Sections(Mode):
     def _answer(self, hold: int) -> list[TrackedFrame]:
         """All but the last `hold` frames that are tracked."""
         reviewed, count = review(self._records, self.camera.groups), len(self._records) - hold
+        if not self.camera.settings.hold_s:
+            withdraw(reviewed)
         done, self._records = self._records[:count], self._records[count:]
         return [self.camera.report(tracks, record.moment) for tracks, record in zip(reviewed, done)]
 
@@ -60,7 +62,7 @@ class Sections(Mode):
 
     def _track(self, new: Frames) -> None:
         camera, life, frames = self.camera, self.life, self._overlap + new
-        paths = self._follow(frames, life.tracks[followable(life.tracks, new[0][0].time_s) & camera.settings.flow], 0)
+        paths = self._follow(frames, life.tracks[self._needing_flow(new)], 0)
         for position, (moment, view) in enumerate(new, len(self._overlap)):
             self._hold(moment, view, self._overlap)
             life.predict(moment.time_s)
@@ -76,6 +78,14 @@ class Sections(Mode):
                 paths = self._renew(paths, frames, position)
         if camera.settings.flow:
             self._lead_in(frames, self._records[-len(new) :])
+
+    def _needing_flow(self, new: Frames) -> np.ndarray:
+        life, first_s = self.life, new[0][0].time_s
+        useful = followable(life.tracks, first_s) & life.settings.flow
+        if all(moment.is_keyframe for moment, _ in new):
+            predicted = motion.predict(life.tracks.states, first_s - life.time_s, life.settings.acceleration)
+            useful[resting(life.tracks, predicted, useful)] = False
+        return useful
 
     def _renew(self, paths: Paths, frames: Frames, position: int) -> Paths:
         """New objects get their own queries; so do those whose path has strayed from their detections."""

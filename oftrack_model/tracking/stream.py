@@ -9,14 +9,12 @@ from oftrack_model.objects import Rows, TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Camera, Frames, Moment
-from oftrack_model.tracking.fusion import CONFIDENT, followable
+from oftrack_model.tracking.fusion import CONFIDENT, followable, resting
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
-from oftrack_model.tracking.tracks import SETTLED_HITS, Tracks, find
+from oftrack_model.tracking.tracks import find
 
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a cut, a jolt or something large passing
-CROWD = 32  # tracks; in a larger one, a keyframe's flow is kept for those that need it
-SETTLED_SPREAD = 0.25  # of a predicted centre, in box widths
 
 
 @dataclass
@@ -75,7 +73,7 @@ class Stream(Mode):
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
         useful = (tracks.misses == 0) | tracks.shown | moment.is_keyframe
         useful &= followable(tracks, moment.time_s)
-        useful[_resting(tracks, useful & moment.is_keyframe)] = False
+        useful[resting(tracks, tracks.states, useful & moment.is_keyframe)] = False
         rows = np.flatnonzero(useful)
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
         past, zeros = memory[rows], np.zeros((len(rows), 1), np.float32)
@@ -105,12 +103,3 @@ class Stream(Mode):
         memory.boxes[:, memory.slot], memory.times_s[:, memory.slot] = motion.boxes_of(tracks.states), time_s
         memory.valid[:, memory.slot] = tracks.confidence > np.where(tracks.detected_s == time_s, 0, CONFIDENT)
         memory.slot = (memory.slot + 1) % memory.valid.shape[1]
-
-
-def _resting(tracks: Tracks, useful: np.ndarray) -> np.ndarray:
-    """The rows that the motion prior brings near enough to their detections. Some go on, to witness the camera."""
-    if (excess := useful.sum() - CROWD) <= 0:
-        return np.zeros(0, np.int64)
-    spreads = np.sqrt(tracks.states[:, motion.PP, 0]) / np.exp(tracks.states[:, motion.POSITION, 2])
-    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits >= SETTLED_HITS) & (spreads < SETTLED_SPREAD))
-    return settled[np.argsort(spreads[settled], kind="stable")[: min(excess, max(len(settled) - CROWD // 4, 0))]]

@@ -1,5 +1,7 @@
+import math
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 from oftrack_model import OFTrackError
@@ -20,6 +22,27 @@ def test_detr_finds_the_people_that_yolox_finds(perceive, people, detect, unavai
     found, expected = detect(perception, people), detect(perceive(classes=("person",), min_score=0.6), people)
     assert {perception.class_names[each] for each in found.class_ids} == {"person"}
     assert len(expected) >= 4 and iou(expected.boxes[:, None], found.boxes).max(axis=1).min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "bias", "score"),
+    [("Detr", [math.log(9), -30, 0], 9 / 19), ("ConditionalDetr", [math.log(9), -30], 0.9)],
+    ids=["a softmax whose no-object class was discounted", "sigmoids"],
+)
+def test_scores_are_freed_of_the_trainings_class_weights(perceive, detect, tmp_path, kind, bias, score):
+    import torch
+    import transformers
+
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[4])
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 1}
+    config = getattr(transformers, f"{kind}Config")(backbone_config=backbone, id2label={0: "car", 1: "bus"}, **sizes)
+    model = transformers.AutoModelForObjectDetection.from_config(config)
+    model.class_labels_classifier.weight.data[:] = 0
+    model.class_labels_classifier.bias.data[:] = torch.tensor(bias)
+    model.save_pretrained(tmp_path)
+    getattr(transformers, f"{kind}ImageProcessorPil")().save_pretrained(tmp_path)
+    found = detect(perceive(detector=f"hf:{tmp_path}"), np.zeros((96, 128, 3), np.uint8))
+    assert found.scores == pytest.approx([score], abs=1e-4)
 
 
 def test_a_folder_that_is_not_a_model_is_named(perceive, tmp_path):

@@ -230,15 +230,17 @@ def test_a_fair_score_takes_as_long_to_confirm_at_any_detection_rate(new_tracker
     assert waits_s[0] > 0.15 and waits_s[1] == pytest.approx(waits_s[0], abs=0.06)
 
 
-def test_a_crowd_keeps_its_ids_with_flow_for_few_of_it(new_tracker, scene, sprite, monkeypatch):
+@in_every_mode
+def test_a_crowd_keeps_its_ids_with_flow_for_few_of_it(new_tracker, scene, sprite, monkeypatch, mode):
     crowd = [sprite(8 + 36 * column, 6 + 30 * row, size=(22, 20)) for row in range(6) for column in range(10)]
-    tracker, followed = new_tracker(), []
+    tracker, followed = new_tracker(mode=mode), []
     follow = tracker.perception.follow
     monkeypatch.setattr(tracker.perception, "follow", lambda *given: followed.append(len(given[1])) or follow(*given))
-    frames = scene(*crowd).play(tracker, 8, rate_hz=20)
+    frames = scene(*crowd).play(tracker, 15, rate_hz=20)
     assert frames[-1].ids.tolist() == list(range(1, 61))
     assert all(len(set(each.ids(frames))) == 1 for each in crowd)
-    assert followed[0] == 60 > followed[-1]
+    first, *_, last = filter(None, followed)
+    assert first == 60 > last
 
 
 @pytest.mark.parametrize("scores", [(0.9, 0.8), (0.7, 0.7)])
