@@ -8,7 +8,7 @@ import numpy as np
 from oftrack_model import boxes as box
 from oftrack_model.objects import Detections
 from oftrack_model.settings import Settings
-from oftrack_model.tracking import fusion, motion
+from oftrack_model.tracking import appearance, fusion, motion
 from oftrack_model.tracking.association import assign, match_odds, return_odds
 from oftrack_model.tracking.crowding import Crowding
 from oftrack_model.tracking.keyframes import INTERVAL_S
@@ -23,9 +23,6 @@ COAST_SCORE = 0.58  # a weaker track that the detector drops is more often false
 TENTATIVE_S = 0.31
 OVERLAP_S = 0.21  # a lost track may have taken detections for this long after the birth of its successor
 SHRINK_DOUBT = 20.0  # the variance of a box that shrinks behind another grows by this times its hidden share
-CROWDED_SHARE = 0.3  # a box this far covered shows another object too, so its look is learnt slowly
-CROWDED_RATE = 0.2
-EMBEDDING_S = 0.9
 LEAVING_SPEED = 0.3  # box widths a second
 EPSILON_S = 0.001  # durations are often whole numbers of frames, and jitter should not decide such ties
 
@@ -76,7 +73,8 @@ class LifeCycle:
         crowding, scores = Crowding(detections, groups), detections.scores
         hidden = crowding.hidden_shares(taken | (scores >= settings.birth_score))[found]
         backing = scores - crowding.doubts(taken)
-        self._learn(rows, looks[found], scores[found] * np.where(hidden > CROWDED_SHARE, CROWDED_RATE, 1))
+        rates = appearance.rates(tracks, rows, scores[found], hidden, self.time_s, settings.query_s)
+        appearance.learn(self.looks, rows, looks[found], *rates)
         self._continue(rows, detections[found], variance[found], hidden)
         self._weigh(rows, np.where(tracks.ids[rows] > 0, scores[found], backing[found]))
         if (fresh := ~taken & (backing >= settings.birth_score)).any():
@@ -115,18 +113,6 @@ class LifeCycle:
     def _variance(self, detections: Detections) -> np.ndarray:
         noise = self.settings.detection_noise * 0.8 / np.clip(detections.scores, 0.1, 0.8)
         return motion.error_variance(motion.measure(detections.boxes), noise, motion.DETECTION_ERROR)
-
-    def _learn(self, rows: np.ndarray, seen: Looks, trust: np.ndarray) -> None:
-        """Move the matched tracks' looks towards their detections', at a rate in seconds; a young track averages."""
-        elapsed_s = np.minimum(self.time_s - self.tracks.detected_s[rows], 0.5) * trust / 0.7
-        young = trust / (self.tracks.hits[rows] * self.tracks.scores[rows] + trust + 1e-6)
-
-        def blend(own: np.ndarray, new: np.ndarray, duration_s: float) -> np.ndarray:
-            return own + np.maximum(1 - np.exp(-elapsed_s / duration_s), young)[:, None] * (new - own)
-
-        self.looks.queries[rows] = blend(self.looks.queries[rows], seen.queries, self.settings.query_s)
-        embeddings = blend(self.looks.embeddings[rows], seen.embeddings, EMBEDDING_S)
-        self.looks.embeddings[rows] = embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-6)
 
     def _continue(self, rows: np.ndarray, found: Detections, variance: np.ndarray, hidden: np.ndarray) -> None:
         tracks = self.tracks
