@@ -22,12 +22,15 @@ def followable(tracks: Tracks, time_s: float) -> np.ndarray:
 
 
 def resting(tracks: Tracks, predicted: np.ndarray, useful: np.ndarray) -> np.ndarray:
-    """The rows whose `predicted` states come near enough to their detections. Some go on, to witness the camera."""
-    if (excess := useful.sum() - CROWD) <= 0:
-        return np.zeros(0, np.int64)
-    spreads = np.sqrt(predicted[:, motion.PP, 0]) / np.exp(predicted[:, motion.POSITION, 2])
-    settled = np.flatnonzero(useful & (tracks.misses == 0) & (tracks.hits >= SETTLED_HITS) & (spreads < SETTLED_SPREAD))
-    return settled[np.argsort(spreads[settled], kind="stable")[: min(excess, max(len(settled) - WITNESSES, 0))]]
+    """The tracks whose `predicted` states come near enough to their detections. Some go on, to witness the camera."""
+    spared = np.zeros(len(tracks), bool)
+    if (excess := useful.sum() - CROWD) > 0:
+        spreads = np.sqrt(predicted[:, motion.PP, 0]) / np.exp(predicted[:, motion.POSITION, 2])
+        rows = np.flatnonzero(
+            useful & (tracks.misses == 0) & (tracks.hits >= SETTLED_HITS) & (spreads < SETTLED_SPREAD)
+        )
+        spared[rows[np.argsort(spreads[rows], kind="stable")[: min(excess, max(len(rows) - WITNESSES, 0))]]] = True
+    return spared
 
 
 def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray, noise: float) -> None:

@@ -17,7 +17,7 @@ LEAD_IOU = 0.4
 STEADY_S = 0.1  # a centre is drawn towards its path over about this long,
 STEADY_SHARE = 0.05  # and by at most this share of its box, so that a true jolt stays
 WEAK_SCORE = 0.65  # a track that scores less is more often false than true, unless it lasts
-LASTING_EVIDENCE = 0.3
+SOLID_EVIDENCE = 0.8
 
 
 @dataclass
@@ -51,11 +51,11 @@ def review(records: list[Record], groups: np.ndarray) -> list[Tracks]:
 
 
 def withdraw(frames: list[Tracks]) -> None:
-    """Hide, in all of a section's frames, the weak tracks that are fading at its end."""
-    for last in frames[-1:]:
-        fading = last.keys[last.evidence < LASTING_EVIDENCE]
-        for tracks in frames:
-            tracks.shown &= (tracks.scores > WEAK_SCORE) | ~np.isin(tracks.keys, fading)
+    """Hide the tracks that a section has lost by its end, and in which they never scored well or had much evidence."""
+    solid = [tracks.keys[(tracks.scores > WEAK_SCORE) | (tracks.evidence >= SOLID_EVIDENCE)] for tracks in frames]
+    kept = np.concatenate([*solid, frames[-1].keys[frames[-1].misses == 0]])
+    for tracks in frames:
+        tracks.shown &= np.isin(tracks.keys, kept)
 
 
 def _look_back(frames: list[Tracks], times_s: list[float]) -> None:

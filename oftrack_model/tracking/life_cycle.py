@@ -88,7 +88,7 @@ class LifeCycle:
         undetected_s, boxes = self.time_s - tracks.detected_s - EPSILON_S, motion.boxes_of(tracks.states)
         inside = box.areas(box.clip(boxes, *self.size)) / box.areas(boxes)
         current, confident = tracks.misses == 0, tracks.confidence > fusion.CONFIDENT
-        coasting = confident & (undetected_s < settings.coast_s) & (tracks.scores > COAST_SCORE)
+        coasting = (confident | tracks.resting) & (undetected_s < settings.coast_s) & (tracks.scores > COAST_SCORE)
         seen = (current | coasting) & (tracks.evidence > SHOW_EVIDENCE) & (inside > 0.3)
         held = tracks.shown & (undetected_s < settings.hold_s) & (settings.hold_s > 0)
         tracks.shown = (tracks.ids > 0) & (seen | held)
@@ -158,6 +158,7 @@ class LifeCycle:
             born_s=np.full(count, self.time_s),
             detected_s=np.full(count, self.time_s),
             confidence=np.zeros(count),
+            resting=np.zeros(count, bool),
             shown=np.zeros(count, bool),
         )
 

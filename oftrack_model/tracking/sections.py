@@ -1,4 +1,6 @@
-"""Section mode: T frames at a time, overlapping by one, with all objects estimated in all of them at once."""
+"""Section mode: T frames at a time, overlapping by one, with the objects estimated in all of them at once."""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -42,7 +44,7 @@ class Sections(Mode):
     def _answer(self, hold: int) -> list[TrackedFrame]:
         """All but the last `hold` frames that are tracked."""
         reviewed, count = review(self._records, self.camera.groups), len(self._records) - hold
-        if not self.camera.settings.hold_s:
+        if reviewed and not self.camera.settings.hold_s:
             withdraw(reviewed)
         done, self._records = self._records[:count], self._records[count:]
         return [self.camera.report(tracks, record.moment) for tracks, record in zip(reviewed, done)]
@@ -62,7 +64,7 @@ class Sections(Mode):
 
     def _track(self, new: Frames) -> None:
         camera, life, frames = self.camera, self.life, self._overlap + new
-        paths = self._follow(frames, life.tracks[self._needing_flow(new)], 0)
+        paths = self._begin_paths(frames, new[0][0].time_s)
         for position, (moment, view) in enumerate(new, len(self._overlap)):
             self._hold(moment, view, self._overlap)
             life.predict(moment.time_s)
@@ -79,18 +81,19 @@ class Sections(Mode):
         if camera.settings.flow:
             self._lead_in(frames, self._records[-len(new) :])
 
-    def _needing_flow(self, new: Frames) -> np.ndarray:
-        life, first_s = self.life, new[0][0].time_s
-        useful = followable(life.tracks, first_s) & life.settings.flow
-        if all(moment.is_keyframe for moment, _ in new):
-            predicted = motion.predict(life.tracks.states, first_s - life.time_s, life.settings.acceleration)
-            useful[resting(life.tracks, predicted, useful)] = False
-        return useful
+    def _begin_paths(self, frames: Frames, first_s: float) -> Paths:
+        """Where detections follow closely throughout, a crowd's settled tracks rest for the whole section."""
+        life, tracks = self.life, self.life.tracks
+        useful = followable(tracks, first_s) & life.settings.flow
+        closely = all(_detected_soon(before, after) for (before, _), (after, _) in pairwise(frames))
+        predicted = motion.predict(tracks.states, first_s - life.time_s, life.settings.acceleration)
+        tracks.resting = resting(tracks, predicted, useful & closely)
+        return self._follow(frames, tracks[useful & ~tracks.resting], 0)
 
     def _renew(self, paths: Paths, frames: Frames, position: int) -> Paths:
         """New objects get their own queries; so do those whose path has strayed from their detections."""
         tracks, moment, upcoming = self.life.tracks, frames[position][0], frames[position + 1][0]
-        if upcoming.is_keyframe and upcoming.time_s - moment.time_s < SOON_S:
+        if _detected_soon(moment, upcoming):
             return paths
         followed, rows = find(paths.keys, tracks.keys)
         paths = paths[rows]
@@ -129,3 +132,7 @@ class Sections(Mode):
         )
         estimate = perception.follow([view for _, view in frames], request)
         return Paths(tracks.keys, estimate.boxes, estimate.confidence, times_s[origins])
+
+
+def _detected_soon(moment: Moment, upcoming: Moment) -> bool:
+    return upcoming.is_keyframe and upcoming.time_s - moment.time_s < SOON_S

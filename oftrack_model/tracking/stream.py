@@ -73,8 +73,8 @@ class Stream(Mode):
         # Between keyframes a lost track can neither be shown nor found again, so its flow would be wasted.
         useful = (tracks.misses == 0) | tracks.shown | moment.is_keyframe
         useful &= followable(tracks, moment.time_s)
-        useful[resting(tracks, tracks.states, useful & moment.is_keyframe)] = False
-        rows = np.flatnonzero(useful)
+        tracks.resting = resting(tracks, tracks.states, useful & moment.is_keyframe)
+        rows = np.flatnonzero(useful & ~tracks.resting)
         boxes, confidence = motion.boxes_of(tracks.states).astype(np.float32), np.zeros(len(tracks))
         past, zeros = memory[rows], np.zeros((len(rows), 1), np.float32)
         request = FlowRequest(

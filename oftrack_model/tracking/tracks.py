@@ -30,6 +30,7 @@ class Tracks(Rows):
     born_s: np.ndarray
     detected_s: np.ndarray
     confidence: np.ndarray  # of flow, in this frame
+    resting: np.ndarray  # the motion prior stands in for its flow
     shown: np.ndarray  # belongs in this frame's output
 
     def report(self, index: int, stamp: float, time_s: float, size: tuple[int, int]) -> TrackedFrame:

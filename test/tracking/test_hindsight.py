@@ -5,19 +5,25 @@ from oftrack_model import Detections
 from oftrack_model.tracking import hindsight
 
 
-def flicker(score):
-    return lambda time_s: score if time_s < 0.15 else 0
+def flicker(score, until_s=0.15, then=0):
+    return lambda time_s: score if time_s < until_s else then
 
 
 @pytest.mark.parametrize(
     ("score", "settings", "shown"),
-    [(flicker(0.5), {}, False), (flicker(0.7), {}, True), (0.5, {}, True), (flicker(0.5), {"hold_s": 1}, True)],
-    ids=["weak and brief", "strong and brief", "weak and lasting", "held"],
+    [
+        pytest.param(flicker(0.5), {}, False, id="weak and brief"),
+        pytest.param(flicker(0.5), {"max_lost_s": 0.3}, False, id="ended within the section"),
+        pytest.param(flicker(0.7), {}, True, id="strong and brief"),
+        pytest.param(flicker(0.5, then=0.3), {"confirm_score": 0.4}, True, id="weak, but still detected"),
+        pytest.param(flicker(0.55, 0.95), {"section": 32}, True, id="lasting, and long gone"),
+        pytest.param(flicker(0.5), {"hold_s": 1}, True, id="held"),
+    ],
 )
 def test_a_section_withdraws_a_weak_track_that_fades(new_tracker, scene, sprite, score, settings, shown):
     street = scene(sprite(40, 70, score=score))
     assert len(street.play(new_tracker(), 8)[1]) == 1
-    assert len(street.play(new_tracker(mode="section", **settings), 8)[1]) == shown
+    assert len(street.play(new_tracker(mode="section", **settings), 32)[1]) == shown
 
 
 @pytest.fixture(params=["section", "offline"])
@@ -41,8 +47,8 @@ def test_steadying_takes_out_jitter_and_adds_no_lag(offsets, monkeypatch):
     assert steadied.std() < 0.9 * offsets(jitter).std() and steadied.mean() == pytest.approx(jitter.mean(), abs=0.3)
 
 
-def test_steadying_leaves_a_jolt(offsets, monkeypatch):
+def test_steadying_does_not_smear_a_jolt(offsets, monkeypatch):
     jolt = np.repeat([0, 25], 18)
     steadied = offsets(jolt)
     monkeypatch.setattr(hindsight, "STEADY_SHARE", 0)
-    assert abs(steadied - offsets(jolt)).max() < 4
+    assert 0 < abs(steadied - offsets(jolt)).max() < 4

@@ -243,6 +243,16 @@ def test_a_crowd_keeps_its_ids_with_flow_for_few_of_it(new_tracker, scene, sprit
     assert first == 60 > last
 
 
+@pytest.mark.parametrize("mode", ["stream", "section"])
+def test_a_crowd_that_the_detector_drops_for_a_moment_does_not_blink(new_tracker, scene, sprite, mode):
+    def score(time_s):
+        return 0 if 0.57 < time_s < 0.72 else 0.9
+
+    places = [(8 + 36 * column, 6 + 30 * row) for row in range(5) for column in range(10)]
+    crowd = scene(*(sprite(*place, size=(22, 20), score=score) for place in places))
+    assert [len(frame) for frame in crowd.play(new_tracker(mode=mode), 18, rate_hz=20)] == [50] * 18
+
+
 @pytest.mark.parametrize("scores", [(0.9, 0.8), (0.7, 0.7)])
 def test_two_who_walk_close_together_both_get_tracks(new_tracker, scene, sprite, scores):
     pair = [sprite(x, 40, size=(40, 90), name="person", score=score) for x, score in zip((60, 78), scores)]
