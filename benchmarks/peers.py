@@ -1,8 +1,8 @@
 """OFTrack beside the trackers of the `trackers` package, on the CPU.
 
-    python benchmarks/peers.py DATA/val [--frames N] [--plot FILE.svg]    speed, with the HOTA of what was timed
-    python benchmarks/peers.py DATA/val [--frames N] --accuracy           HOTA on our detections, at three frame rates
+    python benchmarks/peers.py DATA/val [--frames N] [--plot FILE.svg]
 
+First HOTA on our detections, at three frame rates. Then speed, with each peer at the setting that was best for it.
 DATA/val is a labelled MOT or KITTI sequence, or holds several. Rates are geometric means, and HOTA is the plain mean.
 Needs the extras openvino, eval and dev.
 """
@@ -25,12 +25,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--frames", type=positive, metavar="N", help="only the first N of each sequence")
     output = parser.add_mutually_exclusive_group()
-    output.add_argument("--accuracy", action="store_true", help="the accuracy tables in place of the speed tables")
+    output.add_argument("--accuracy", action="store_true", help="the accuracy tables alone")
     output.add_argument("--plot", type=Path, metavar="FILE", help="write HOTA against speed as an SVG")
     parser.add_argument("--detector", metavar="D", help="with --accuracy: whose detections every tracker gets")
     for peer in ("botsort", "bytetrack"):
-        about = "its setting when timed; --accuracy names the best (default: %(default)s)"
-        parser.add_argument(f"--{peer}", choices=SETTINGS, default="0.3", help=about)
+        about = "its setting when timed; with both peers' given, the accuracy tables are left out"
+        parser.add_argument(f"--{peer}", choices=SETTINGS, help=about)
     arguments = parser.parse_args()
     if arguments.detector and not arguments.accuracy:
         parser.error("--detector needs --accuracy")
@@ -39,11 +39,14 @@ def main() -> None:
         height, width = each.size
         print(f"- {each.name}: {len(each.indices)} frames of {width}x{height} at {each.fps:g} Hz, {each.target}")
     print()
-    if arguments.accuracy:
+    botsort, bytetrack = arguments.botsort, arguments.bytetrack
+    if arguments.accuracy or not (botsort and bytetrack):
         detector = arguments.detector or Settings.detector
-        peers_accuracy.report({each.name: peers_accuracy.score_all(each, detector) for each in footage})
+        best = peers_accuracy.report({each.name: peers_accuracy.score_all(each, detector) for each in footage})
+        botsort, bytetrack = botsort or best["BoT-SORT"], bytetrack or best["ByteTrack"]
+    if arguments.accuracy:
         return
-    races = [peers_speed.race(each, arguments.botsort, arguments.bytetrack) for each in footage]
+    races = [peers_speed.race(each, botsort, bytetrack) for each in footage]
     runs = {name: [race[name] for race in races] for name in races[0]}
     peers_speed.report(runs)
     if arguments.plot:

@@ -86,10 +86,10 @@ def score_all(footage: Footage, detector: str) -> dict[str, Scores]:
     return {title: scores[stride] for title, stride in strides.items()}
 
 
-def report(sequences: dict[str, dict[str, Scores]]) -> None:
-    """`sequences` holds what `score_all` gave, by name."""
+def report(sequences: dict[str, dict[str, Scores]]) -> dict[str, str]:
+    """`sequences` holds what `score_all` gave, by name. Returns each tracker's best setting at the native rate."""
     summary: dict[str, dict[str, Any]] = defaultdict(dict)
-    switches = {}
+    switches, settings = {}, {}
     for rate in RATES:
         if not (scored := {name: rates[rate] for name, rates in sequences.items() if rate in rates}):
             continue
@@ -107,6 +107,8 @@ def report(sequences: dict[str, dict[str, Scores]]) -> None:
             summary[name][rate] = f"{row['HOTA']:.1f}" + (f" ({row['HOTA'] - bar:+.1f})" if name in OURS else "")
             if rate == NATIVE:
                 switches[name] = {"Identity switches, native rate": row["Switches"]}
+                settings[name] = row["Setting"]
     if not summary:
         raise SystemExit(f"no sequence has {MIN_FRAMES} frames")
     print_table([{"HOTA (above the best peer)": name} | cells | switches[name] for name, cells in summary.items()])
+    return settings

@@ -25,8 +25,9 @@ class Footage:
 
 
 def print_table(rows: list[Mapping[str, Any]]) -> None:
-    """In Markdown, with the first row's keys as the heading."""
-    lines = [rows[0], ["---", *["---:"] * (len(rows[0]) - 1)], *(row.values() for row in rows)]
+    """In Markdown, with the rows' keys as the heading."""
+    names = list({name: None for row in rows for name in row})
+    lines = [names, ["---", *["---:"] * (len(names) - 1)], *([row.get(name, "") for name in names] for row in rows)]
     for line in lines:
         print(f"| {' | '.join(f'{cell:.1f}' if isinstance(cell, float) else str(cell) for cell in line)} |")
     print(flush=True)
