@@ -19,7 +19,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
@@ -56,6 +56,7 @@ class Rig:
         self._sent: dict[tuple[str, int], int] = {}
         self.latencies_ms: list[float] = []
         self.answers: list[bytes] = []
+        self.heard: set[str] = set()  # of the topics listened to
         for name in cameras:
             on_tracks = partial(self._on_tracks, name)
             self._node.create_subscription(Detection2DArray, f"{name}/tracks", on_tracks, 100, raw=True)
@@ -63,6 +64,17 @@ class Rig:
     def publish(self, camera: str, image: bytes) -> None:
         self._sent[camera, _stamp_ns(image)] = time.time_ns()
         self._images[camera].publish(image)
+
+    def calibrate(self, camera: str, info: CameraInfo) -> None:
+        publisher = self._node.create_publisher(CameraInfo, f"{camera}/camera_info", 1)
+        if not self.spin(PATIENCE_S, lambda: publisher.get_subscription_count() > 0):
+            raise SystemExit("the node does not subscribe to CameraInfo")
+        self.spin(0.3)  # for its side of the discovery
+        publisher.publish(info)
+
+    def listen(self, topic: str, kind: type) -> None:
+        """The node computes most outputs only for a subscriber."""
+        self._node.create_subscription(kind, topic, lambda _: self.heard.add(topic), DEPTH, raw=True)
 
     def send(self, camera: str, image: Image, stamp_s: float) -> None:
         self.publish(camera, serialised(image, stamp_s))

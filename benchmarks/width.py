@@ -1,12 +1,12 @@
 """How each interface's time grows with the frame's size and the number of objects, and how fast it starts.
 
-usage: python benchmarks/width.py FOOTAGE [--interfaces ...] [--modes ...] [--rows ...] [--sections N]
+usage: python benchmarks/width.py FOOTAGE [--interfaces ...] [--modes ...] [--rows ...] [--features ...] [--sections N]
 
 FOOTAGE is any input of `oftrack track`. It is resized, and detected on every frame. The numbers of objects are
 detections of a made-up scene at KITTI's size. `video` and `bag` are `oftrack track` writing MOT text; `node` is started
 through scripts/with-ros, and fed in lock-step. Times leave out loading, compiling and the first section. The first
 run on a machine also compiles the networks, which takes memory: report a later one. Needs Linux, the extra bags, and
-1.5 GB in the temporary folder. ByteTrack's column needs the extra dev.
+1.5 GB in the temporary folder. ByteTrack's column needs the extra dev. A feature is timed wherever it applies.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -29,6 +30,7 @@ from unittest.mock import patch
 
 from peers_footage import print_table
 from width_clips import COUNTS, SCENE_FPS, SIZES, STEP, UNTIMED, Clip
+from width_features import FEATURES, Feature
 
 from oftrack_model import OFTrackError, Tracker
 from oftrack_model.cli.flags import positive
@@ -36,6 +38,7 @@ from oftrack_model.cli.jobs import Job
 from oftrack_model.cli.main import main as oftrack
 from oftrack_model.detection.mot_file import FileDetector
 from oftrack_model.io.frames import Frame
+from oftrack_model.io.trails import Trails
 
 HERE = Path(__file__).parent
 INTERFACES = {"library": "Library", "video": "Command, video", "bag": "Command, raw bag", "node": "Node"}
@@ -66,25 +69,37 @@ def steady_ms(run: Callable[[int], object], clip: Clip) -> float:
     return (long_ms - short_ms) / clip.timed
 
 
-def command(source: Path, out: Path, settings: dict[str, Any], count: int) -> None:
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+def command(*words: object) -> None:
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
-        status = oftrack(["track", str(source), f"--out={out}", f"--max-frames={count}", *flags])
+        status = oftrack(list(map(str, words)))
     if status:
         raise OFTrackError(errors.getvalue().strip())
 
 
-def without_ros(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
+def without_ros(clip: Clip, mode: str, feature: Feature, interfaces: list[str]) -> dict[str, Any]:
     """In a fresh process. A first pass holds no frames of its own, compiles, and gives the library's peak memory."""
-    settings: dict[str, Any] = {"mode": mode, "detect_every": 1}
-    if clip.detections.exists():
+    settings, late = feature.settings_for(clip, mode), clip.found() if feature.lag else []
+    if clip.detections.exists() and not late:
         settings["detections"] = str(clip.detections)
     perception = Tracker(**settings).perception
 
     def track(frames: Iterable[Frame]) -> int:
-        tracker = Tracker(perception, **settings)
-        answers = [each for frame in frames for each in tracker.update(frame.image, frame.stamp)]
-        return sum(map(len, answers + tracker.flush()))
+        tracker, trails, answers, stamps = Tracker(perception, **settings), Trails(), [], []
+        for frame in frames:
+            answers += tracker.update(frame.image, frame.stamp)
+            stamps.append(frame.stamp)
+            if late and (index := frame.index - feature.lag) >= 0:
+                tracker.add_detections(stamps[index], late[index])
+        answers += tracker.flush()
+        if feature.use:
+            for answer in answers:
+                trails.update(answer)
+                feature.use(frame.image, answer, tracker.class_names, trails)
+        return sum(map(len, answers))
+
+    def run(source: Path, count: int) -> None:
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+        command("track", source, f"--max-frames={count}", *flags, *(each.format(clip.folder) for each in feature.flags))
 
     cells: dict[str, Any] = {"Tracks": round(track(clip.frames()) / clip.length)}
     if "library" in interfaces:
@@ -97,14 +112,13 @@ def without_ros(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
     with patch.object(Job, "_perception", return_value=perception):
         for name, source in {"video": clip.video, "bag": clip.bag}.items():
             if name in interfaces:
-                run = partial(command, source, clip.folder / "tracks.txt", settings)
-                cells[INTERFACES[name]] = steady_ms(run, clip) + reading_ms
+                cells[INTERFACES[name]] = steady_ms(partial(run, source), clip) + reading_ms
     return cells
 
 
-def node_ms(clip: Clip, mode: str, tracks: int) -> float:
-    words = [HERE.parent / "scripts/with-ros", "python", HERE / "width_node.py", clip.folder, clip.timed, mode]
-    done = subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, text=True)
+def node_ms(clip: Clip, mode: str, feature: str, tracks: int) -> float:
+    words = ["python", HERE / "width_node.py", clip.folder, clip.timed, mode, feature]
+    done = subprocess.run([HERE.parent / "scripts/with-ros", *map(str, words)], stdout=subprocess.PIPE, text=True)
     if done.returncode:
         raise OFTrackError("the node could not be timed; --interfaces can leave it out")
     cost_ms, answered = map(float, done.stdout.split()[-2:])
@@ -121,13 +135,16 @@ def bytetrack_ms(clip: Clip) -> float:
     return sum(costs_ms[UNTIMED:]) / clip.timed
 
 
-def measure(clip: Clip, mode: str, interfaces: list[str]) -> dict[str, Any]:
+def measure(clip: Clip, mode: str, feature: str, wanted: list[str]) -> dict[str, Any]:
+    interfaces = [name for name in wanted if name in FEATURES[feature].interfaces]
+    if feature == "int8":
+        command("export", "--out", clip.folder, "--calibrate", clip.video)
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        cells = process.submit(without_ros, clip, mode, interfaces).result()
+        cells = process.submit(without_ros, clip, mode, FEATURES[feature], interfaces).result()
     if "node" in interfaces and mode != "offline":  # which the node does not have
-        cells[INTERFACES["node"]] = node_ms(clip, mode, cells["Tracks"])
-    if mode == "stream" and find_spec("trackers"):
-        cells["ByteTrack's update"] = f"{bytetrack_ms(clip):.2f}" if clip.detections.exists() else ""
+        cells[INTERFACES["node"]] = node_ms(clip, mode, feature, cells["Tracks"])
+    if (mode, feature) == ("stream", "plain") and clip.detections.exists() and find_spec("trackers"):
+        cells["ByteTrack's update"] = f"{bytetrack_ms(clip):.2f}"
     return cells
 
 
@@ -149,19 +166,21 @@ def main() -> None:
     parser.add_argument("footage", type=Path)
     for flag, choices in {"--interfaces": INTERFACES, "--modes": MODES, "--rows": ROWS}.items():
         parser.add_argument(flag, nargs="+", choices=choices, default=list(choices), help="default: all")
+    parser.add_argument("--features", nargs="+", choices=[*FEATURES, "all"], default=["plain"], help="default: plain")
     parser.add_argument("--sections", type=positive, default=2, metavar="N", help="timed in each cell (default: 2)")
     arguments = parser.parse_args()
+    features = FEATURES if "all" in arguments.features else arguments.features
     tables: dict[str, list[Any]] = {mode: [] for mode in arguments.modes}
     for row in (each for each in arguments.rows if each != "start"):
         with tempfile.TemporaryDirectory() as folder:
             clip = Clip(Path(folder), STEP * arguments.sections)
             clip.write(row, arguments.footage, "bag" in arguments.interfaces)
             title = row if row in SIZES else f"{int(row):,} objects"
-            for mode, rows in tables.items():
-                rows.append({f"{mode.title()}, ms a frame": title} | measure(clip, mode, arguments.interfaces))
-                print(
-                    f"{title}, {mode}:", *(f"{x:.1f}" for x in rows[-1].values() if type(x) is float), file=sys.stderr
-                )
+            for mode, feature in product(tables, (each for each in features if row in FEATURES[each].rows)):
+                cells = measure(clip, mode, feature, arguments.interfaces)
+                tables[mode].append({f"{mode.title()}, ms a frame": title, "Feature": feature} | cells)
+                figures = (f"{each:.1f}" for each in cells.values() if type(each) is float)
+                print(f"{title}, {mode}, {feature}:", *figures, file=sys.stderr)
     for rows in filter(None, tables.values()):
         print_table(rows)
     if "start" in arguments.rows:

@@ -27,6 +27,11 @@ UNTIMED = Settings.section  # frames: the first section, in which the tracks beg
 STEP = Settings.section - 1  # the new frames of each later section
 
 
+def lens(width: int, height: int) -> np.ndarray:
+    """The matrix of a camera that sees 90 degrees across."""
+    return np.array([[width / 2, 0, width / 2], [0, width / 2, height / 2], [0, 0, 1]])
+
+
 @dataclass(frozen=True)
 class Clip:
     folder: Path
@@ -79,7 +84,11 @@ class Clip:
             raise OFTrackError(f"{footage} has fewer than the {count} frames needed")
         for frame in islice(video, self.length):
             np.save(self.folder / f"{frame.index}.npy", frame.image)
+        cv2.imwrite(str(self.folder / "mask.png"), np.repeat([[255], [0]], [99, 1], axis=0).astype(np.uint8))
         if with_bag:
+            video.calibration = self.folder / "calib.txt"
+            projection = np.column_stack([lens(*SIZES.get(row, SIZES["KITTI"])), np.zeros(3)])
+            video.calibration.write_text(f"P2: {' '.join(map(str, projection.ravel()))}")
             with open_bag(self.bag) as bag:
                 write_sequence(bag, video, video, "raw", None)
 
