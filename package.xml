@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>oftrack_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Multi-object tracking by learned object flow: camera images in, objects with persistent IDs out.</description>
   <!-- The format demands an address. This one is in a reserved domain, and reaches nobody. -->
   <maintainer email="maintainers@oftrack.invalid">OFTrack maintainers</maintainer>
