@@ -35,15 +35,15 @@ def hota(data, yolox_nano, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "settings", "floor"),
     [
-        ("car", {}, 63.5),
-        ("car", {"stride": 2}, 63),
+        ("car", {}, 64),
+        ("car", {"stride": 2}, 64),
         ("car", {"stride": 5}, 54),
-        ("car", {"detect_every": 4}, 56.5),
-        ("car", {"mode": "section"}, 64),
+        ("car", {"detect_every": 4}, 57),
+        ("car", {"mode": "section"}, 64.5),
         ("person", {}, 48),
-        ("person", {"stride": 5}, 50),
-        ("person", {"features": "shared"}, 47.5),
-        ("person", {"mode": "section"}, 51),
+        ("person", {"stride": 5}, 50.5),
+        ("person", {"features": "shared"}, 48),
+        ("person", {"mode": "section"}, 52),
         ("person", {"mode": "offline"}, 54),
     ],
 )
