@@ -20,7 +20,7 @@ from oftrack_model.formats.classes import COCO_CLASSES
 from oftrack_model.io.frames import Frame
 from oftrack_model.runtime.cpu import usable_cores
 from oftrack_model.runtime.onnxruntime_backend import import_onnxruntime
-from oftrack_model.runtime.openvino_backend import import_openvino
+from oftrack_model.runtime.openvino_backend import shared_core
 
 TRACKERS = {
     "ByteTrack": trackers.ByteTrackTracker,
@@ -80,8 +80,7 @@ def on_onnxruntime(path: Path, canvas: tuple[int, int]) -> Network:
 
 
 def on_openvino(path: Path, canvas: tuple[int, int]) -> Network:
-    openvino = import_openvino()
-    core = openvino.Core()
+    core = shared_core()
     model = core.read_model(path)
     model.reshape([1, 3, *canvas])
     # Pinning would also bind the calling thread, which every pipeline shares.

@@ -3,6 +3,7 @@
 import io
 import sys
 import threading
+from functools import cache
 from typing import Any
 
 import cv2
@@ -33,13 +34,20 @@ def import_openvino() -> Any:
     return openvino
 
 
+@cache
+def shared_core() -> Any:
+    """The process's one Core. Each installs a signal stack of its own, and when two end in the wrong order a freed
+    stack stays installed, so that the next signal, such as Ctrl-C, crashes the process.
+    """
+    return import_openvino().Core()
+
+
 class OpenVinoBackend(CpuBackend):
     name = "openvino"
 
     def __init__(self, threads: int = 0) -> None:
         super().__init__(threads)
-        self._openvino = import_openvino()
-        self._core = self._openvino.Core()
+        openvino, self._core = import_openvino(), shared_core()
         self._config = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",  # its own default is bf16 or fp16 on CPUs that have them
@@ -48,7 +56,7 @@ class OpenVinoBackend(CpuBackend):
         }
         self._only_avx2 = cv2.checkHardwareSupport(_AVX2) and not cv2.checkHardwareSupport(_AVX512)
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.version = f"OpenVINO {self._openvino.get_version()} on {processor}"
+        self.version = f"OpenVINO {openvino.get_version()} on {processor}"
         self._identity = f"{self.version} {self._core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')}"
 
     def load(self, graph: onnx.ModelProto) -> Function:

@@ -30,6 +30,16 @@ for backend in ("openvino", "onnxruntime"):
 print(sorted({"openvino", "onnxruntime", "openvino_telemetry", "torch"} & set(sys.modules)))
 """
 
+INTERRUPT = """
+import signal
+from oftrack_model.runtime.backends import start_backend
+
+first, second = start_backend("openvino"), start_backend("openvino")
+del first, second
+signal.signal(signal.SIGINT, lambda *_: print("interrupted"))
+signal.raise_signal(signal.SIGINT)
+"""
+
 
 @pytest.fixture
 def without_gpu(monkeypatch):
@@ -63,6 +73,11 @@ def test_tracking_sends_nothing_writes_no_telemetry_and_needs_no_torch(yolox_nan
     done = subprocess.run([sys.executable, "-c", TRACK], env=environment, capture_output=True, text=True, check=True)
     assert done.stdout == "['onnxruntime', 'openvino']\n"
     assert {path.parent for path in home.rglob("*") if path.is_file()} == {home / ".cache/oftrack/engines"}
+
+
+def test_a_signal_still_arrives_after_two_backends_have_ended():
+    done = subprocess.run([sys.executable, "-c", INTERRUPT], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "interrupted\n")
 
 
 def test_openvino_agrees_with_onnxruntime_fresh_and_from_its_cache(yolox_nano):
