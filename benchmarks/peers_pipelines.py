@@ -80,11 +80,12 @@ def on_onnxruntime(path: Path, canvas: tuple[int, int]) -> Network:
 
 
 def on_openvino(path: Path, canvas: tuple[int, int]) -> Network:
+    """In its default precision, which is bf16 on the CPUs that have it."""
     core = shared_core()
     model = core.read_model(path)
     model.reshape([1, 3, *canvas])
     # Pinning would also bind the calling thread, which every pipeline shares.
-    config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    config = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
     request = core.compile_model(model, "CPU", config).create_infer_request()
     planes = request.get_input_tensor().data
 

@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         f"{source.name if source is not None else 'a made-up scene'}: {len(frames)} frames of {width}x{height}, "
         f"{tracks:.1f} tracks a frame"
     )
-    print(f"{perception.detector_name} on {perception.backend_name} in {settings.precision}\n")
+    print(f"{perception.detector_name} on {perception.backend_name} in {perception.precision}\n")
     print(f"| {'ms a frame':<12} | {' | '.join(f'{name:>14}' for name in columns)} |")
     print(f"| {'-' * 12} | {' | '.join(['-' * 13 + ':'] * len(columns))} |")
     for stage in STAGES:

@@ -67,7 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     if not has_detector or not sources.is_yolox(sources.detector_name(settings)):
         settings = Settings.resolve(given_settings(arguments) | {"detector": "external", "features": "standalone"})
-    print(f"\nEach backend against ONNX Runtime, in {settings.precision} at {arguments.size[1]}x{arguments.size[0]}:\n")
+    height, width = arguments.size
+    print(f"\nEach backend against ONNX Runtime, with precision={settings.precision} at {width}x{height}:\n")
     print(f"{'backend':<13}{'network':<14}{'difference':>11}{'ms':>9}")
     verdicts = [compare(Perception(settings, backend), arguments.size) for backend in backends.values()]
     return 0 if all(verdicts) else 1

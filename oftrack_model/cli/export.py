@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
             target.write_bytes(content)
         if perception.detector_name in sources.PUBLISHED:
             shutil.copyfile(path := sources.yolox_file(perception.detector_name), draft / path.name)
-    print(f"wrote the {settings.precision} {arguments.format} networks for {width}x{height} to {arguments.out}")
+    print(f"wrote the {perception.precision} {arguments.format} networks for {width}x{height} to {arguments.out}")
     if arguments.calibrate:
         print(f"track with: --precision int8 --calibration {arguments.out / 'calibration.json'}")
 

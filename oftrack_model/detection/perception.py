@@ -24,6 +24,7 @@ from oftrack_model.formats.classes import COCO_CLASSES, canonical
 from oftrack_model.manifest import Manifest
 from oftrack_model.objects import Detections
 from oftrack_model.runtime.backends import start_backend
+from oftrack_model.runtime.bf16 import to_bf16
 from oftrack_model.runtime.buckets import Plan, batch_sizes
 from oftrack_model.runtime.engine import Backend
 from oftrack_model.runtime.flow_io import FlowEstimate, FlowRequest
@@ -45,6 +46,7 @@ class Perception:
             raise OFTrackError("int8 needs the setting calibration: `oftrack export --calibrate FOOTAGE` writes it")
         self._ranges = read_calibration(Path(settings.calibration).expanduser()) if settings.precision == "int8" else {}
         self.backend = backend or start_backend(settings.backend, settings.threads)
+        self.precision = self.backend.auto_precision if settings.precision == "auto" else settings.precision
         self._shared = manifest.features == "shared"
         self.detector, backbone = self._load_detector(manifest, folder)
         self._yolox = self.detector if isinstance(self.detector, YoloxDetector) else None
@@ -150,9 +152,11 @@ class Perception:
         return detector, yolox if self._shared else None
 
     def _precision(self, graph: onnx.ModelProto) -> onnx.ModelProto:
-        if self.settings.precision == "int8":
+        if self.precision == "int8":
             return to_int8(graph, self._ranges, symmetric=self.backend.on_device)
-        return to_half(graph) if self.settings.precision == "fp16" else graph
+        if self.precision == "bf16":
+            return to_bf16(graph)
+        return to_half(graph) if self.precision == "fp16" else graph
 
     def _encode(self, views: Sequence[View]) -> None:
         if any("features" not in view.tensors for view in views):

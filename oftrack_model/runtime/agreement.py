@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import onnx
 
+from oftrack_model.runtime.bf16 import is_bf16
 from oftrack_model.runtime.engine import Array, Backend, Engine
 from oftrack_model.runtime.graphs import Spec, specs
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
@@ -23,7 +24,9 @@ def placed(backend: Backend, inputs: Mapping[str, np.ndarray], resident: Collect
 def tolerance(graph: onnx.ModelProto) -> float:
     """The `difference` that rounding explains at the graph's precision."""
     kinds = {tensor.data_type for tensor in graph.graph.initializer}
-    return 0.2 if onnx.TensorProto.INT8 in kinds else 0.06 if onnx.TensorProto.FLOAT16 in kinds else 0.002
+    if onnx.TensorProto.INT8 in kinds:
+        return 0.2
+    return 0.06 if onnx.TensorProto.FLOAT16 in kinds or is_bf16(graph) else 0.002
 
 
 def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, resident: Collection[str] = ()) -> float:

@@ -18,6 +18,7 @@ class CpuBackend(ABC):
     name: str
     version: str
     on_device = False
+    auto_precision = "fp32"
 
     def __init__(self, threads: int = 0) -> None:
         self.threads = threads

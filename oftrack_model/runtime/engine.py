@@ -23,6 +23,7 @@ class Backend(Protocol):
     name: str
     version: str  # of the library, and what it runs on
     on_device: bool  # a GPU: it pays to batch, and to resize and select candidates inside the graph
+    auto_precision: str  # what the setting precision=auto means here
 
     def compile(self, graph: onnx.ModelProto, resident: Collection[str] = (), background: bool = False) -> Engine:
         """The inputs and outputs in `resident` live in the backend's memory; the others are NumPy arrays.

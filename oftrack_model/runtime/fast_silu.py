@@ -4,6 +4,8 @@ SiLU(x) = x / (1 + exp(-x)), and exp(-x) is a cubic near exp(-x / 32), squared f
 of the whole expression, which stays within 2e-5 of SiLU everywhere: about the rounding of an fp32 convolution.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -15,8 +17,8 @@ _SQUARINGS = 5
 _SATURATED = 16.0  # beyond this exp(-x) is lost in the sum, and the cubic would leave it
 
 
-def with_fast_silu(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy of the graph with each fp32 SiLU replaced by plain arithmetic, which OpenVINO fuses into one loop."""
+def with_fast_silu(model: onnx.ModelProto, exact: Collection[str] = ()) -> onnx.ModelProto:
+    """A copy with fp32 SiLUs in plain arithmetic, which OpenVINO fuses into one loop, but for the outputs `exact`."""
     graph = model.graph
     if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in graph.initializer):
         return model
@@ -30,7 +32,7 @@ def with_fast_silu(model: onnx.ModelProto) -> onnx.ModelProto:
         return nodes[-1].output[0]
 
     for node in graph.node:
-        if node.op_type != "Mul" or squashed.get(node.input[1]) != node.input[0]:
+        if node.op_type != "Mul" or squashed.get(node.input[1]) != node.input[0] or node.output[0] in exact:
             nodes.append(node)
             continue
         bounded, power = add("Min", node.input[0], saturated), cubic

@@ -11,9 +11,11 @@ import numpy as np
 import onnx
 
 from oftrack_model.errors import OFTrackError
+from oftrack_model.runtime.bf16 import is_bf16
 from oftrack_model.runtime.cache import cached, digest
 from oftrack_model.runtime.cpu import CpuBackend, Function
 from oftrack_model.runtime.fast_silu import with_fast_silu
+from oftrack_model.runtime.graphs import specs
 
 _AVX2, _AVX512 = 11, 13  # OpenCV's numbers for them
 _CONVERTER = "openvino.tools.ovc"
@@ -54,6 +56,8 @@ class OpenVinoBackend(CpuBackend):
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         }
+        if self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16:
+            self.auto_precision = "bf16"
         self._only_avx2 = cv2.checkHardwareSupport(_AVX2) and not cv2.checkHardwareSupport(_AVX512)
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.version = f"OpenVINO {openvino.get_version()} on {processor}"
@@ -64,6 +68,10 @@ class OpenVinoBackend(CpuBackend):
         if not any(node.op_type == "Conv" for node in graph.graph.node):
             # Generating fused kernels for the head's many small steps doubles its loading time, and gains nothing.
             config = config | {"SNIPPETS_MODE": "DISABLE"}
+            if graph.graph.name == "describe":  # it is done before a second thread would wake
+                config |= {"INFERENCE_NUM_THREADS": 1}
+        elif is_bf16(graph):
+            config = config | {"INFERENCE_PRECISION_HINT": "bf16"}
         elif self._only_avx2:
             graph = with_fast_silu(graph)
         content = graph.SerializeToString()
@@ -80,15 +88,17 @@ class OpenVinoBackend(CpuBackend):
         key = f"{self._identity} {config}".encode() + content
         compiled = cached(f"{self.name}-{graph.graph.name}-{digest(key)}", build, restore)
         request, lock = compiled.create_infer_request(), threading.Lock()
-        # Shapes are fixed, so these views of the request's own memory stay valid; they skip its slow Python dispatch.
-        sources = {name: request.get_tensor(port).data for port in compiled.inputs for name in port.get_names()}
-        results = {each.name: request.get_output_tensor(at) for at, each in enumerate(graph.graph.output)}
+        ports = {name: port for port in compiled.inputs for name in port.get_names()}
+        ports |= {each.name: port for each, port in zip(graph.graph.output, compiled.outputs)}
+        sources, results, tensor = specs(graph.graph.input), specs(graph.graph.output), import_openvino().Tensor
 
         def run(inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-            with lock:
-                for name, array in inputs.items():
-                    sources[name][...] = array
+            arrays = {name: np.require(inputs[name], spec.dtype, ("C", "W")) for name, spec in sources.items()}
+            outputs = {name: np.empty(*spec) for name, spec in results.items()}
+            with lock:  # it works in the arrays' own memory; binding them here skips its slow Python dispatch
+                for name, array in (arrays | outputs).items():
+                    request.set_tensor(ports[name], tensor(array, shared_memory=True))
                 request.infer(share_outputs=True)
-                return {name: tensor.data.copy() for name, tensor in results.items()}
+            return outputs
 
         return run

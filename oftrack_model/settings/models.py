@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from oftrack_model.settings.options import Options, option
 
 BACKENDS = ("auto", "tensorrt", "cuda", "openvino", "onnxruntime")  # after auto, from the fastest
-PRECISIONS = ("fp32", "fp16", "int8")
+PRECISIONS = ("auto", "fp32", "fp16", "int8")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class ModelSettings(Options):
     min_score: float = option(0.1, "detections below this score are ignored", 0.01, 1.0, live=True)
     nms_iou: float = option(0.5, "of two detections of a class that overlap by more, the weaker is dropped", 0.1, 1.0)
     backend: str = option("auto", "what runs the networks", choices=BACKENDS)
-    precision: str = option("fp32", "the arithmetic of the convolutions", choices=PRECISIONS)
+    precision: str = option(
+        "auto",
+        "the arithmetic of the convolutions; auto is bf16 with OpenVINO on CPUs that have it, else fp32",
+        choices=PRECISIONS,
+    )
     calibration: str = option("", "for int8: the calibration.json that `oftrack export --calibrate` wrote")
     threads: int = option(0, "CPU threads for the networks; 0 uses the cores available", 0, 256)

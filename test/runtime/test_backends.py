@@ -80,13 +80,15 @@ def test_a_signal_still_arrives_after_two_backends_have_ended():
     assert (done.returncode, done.stdout) == (0, "interrupted\n")
 
 
-def test_openvino_agrees_with_onnxruntime_fresh_and_from_its_cache(yolox_nano):
+@pytest.mark.parametrize(("precision", "share"), [("fp32", 0.25), ("auto", 0.6)])
+def test_openvino_agrees_with_onnxruntime_fresh_and_from_its_cache(yolox_nano, precision, share):
+    settings = Settings(backend="openvino", precision=precision, input_pixels=16384, classes=("car", "person"))
     for _ in range(2):
-        perception = Perception(Settings(backend="openvino", input_pixels=16384, classes=("car", "person")))
+        perception = Perception(settings)
         for plan in perception.plans(90, 160):
             if plan.name in ("detector-1", "encoder-1", "head-8", "describe-16"):
                 graph = plan.graph()
-                assert difference(perception.backend, plan.engine(), graph) < tolerance(graph) / 4, plan.name
+                assert difference(perception.backend, plan.engine(), graph) < tolerance(graph) * share, plan.name
 
 
 @pytest.mark.parametrize("name", ["openvino", "onnxruntime"])
@@ -97,6 +99,14 @@ def test_outputs_outlive_later_runs(name, background):
     engine = start_backend(name, threads=2).compile(graph.finish(), background=background)
     runs = [engine.run({"x": [np.full((1, 3), value, np.float32)] * 2}) for value in range(3)]
     assert [outputs["y"].sum() for outputs in runs] == [0, -6, -12]
+
+
+@pytest.mark.parametrize("writeable", [False, True])
+def test_openvino_leaves_its_inputs_alone(writeable):
+    graph, values = Graph("twice"), np.full((2, 3), -1, np.float32)
+    graph.output("y", graph.op("Neg", graph.op("Exp", graph.op("Relu", graph.input("x", (2, 3))))), (2, 3))
+    values.flags.writeable = writeable
+    assert start_backend("openvino").compile(graph.finish()).run({"x": values})["y"].sum() == values.sum() == -6
 
 
 @pytest.mark.parametrize("name", ["openvino", "onnxruntime"])

@@ -95,6 +95,7 @@ class GpuBackend(ABC):
     name: str
     version: str
     on_device = True
+    auto_precision = "fp32"
 
     def __init__(self, cuda: Cuda) -> None:
         self.cuda = cuda

@@ -18,7 +18,7 @@ from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_ten
 from oftrack_model.runtime.graphs import Graph
 from oftrack_model.runtime.precision import write_calibration
 
-GPU = SimpleNamespace(name="tensorrt", on_device=True)
+GPU = SimpleNamespace(name="tensorrt", on_device=True, auto_precision="fp32")
 
 
 @pytest.fixture(scope="module")

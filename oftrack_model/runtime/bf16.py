@@ -1,0 +1,76 @@
+"""Convolutions in bf16, on the CPUs that have it. The graph stays in fp32, with a mark that lets OpenVINO round it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from scipy.special import expit
+
+from oftrack_model.runtime.fast_silu import with_fast_silu
+from oftrack_model.runtime.graphs import attributes, with_nodes
+
+_MARK = "bf16"
+_GREY = np.full(3, 114.0)
+_KEEP_LEVELS = ("Cast", "MaxPool", "Resize", "Transpose")
+_ON_LEVELS: dict[str, Callable[..., np.ndarray]] = {
+    "Add": np.add,
+    "Concat": lambda *parts: np.concatenate(parts),
+    "Mul": np.multiply,
+    "Relu": lambda level: np.maximum(level, 0),
+    "Sigmoid": expit,
+}
+
+
+def to_bf16(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The same function, arranged to lose less and to run faster in bf16, and marked."""
+    model, centred = _centred(model)
+    model = with_fast_silu(model, exact=centred)  # the fast one is a step of its own, so it would round their levels
+    model.doc_string = _MARK
+    return model
+
+
+def is_bf16(model: onnx.ModelProto) -> bool:
+    return model.doc_string == _MARK
+
+
+def _centred(model: onnx.ModelProto) -> tuple[onnx.ModelProto, set[str]]:
+    """A depthwise layer's channels vary little around a high level, which would use up bf16's 8 bits. So the level is
+    taken off, and goes into the bias of the pointwise layer that follows. Also gives the tensors so treated.
+    """
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    levels, nodes, constants, centred = _levels(model, weights), [], [], set()
+    depthwise = {node.output[0] for node in model.graph.node if attributes(node).get("group", 1) > 1}
+    activated = {node.output[0] for node in model.graph.node if node.op_type == "Mul" and node.input[0] in depthwise}
+    for node in model.graph.node:
+        source, name = node.input[0] if node.input else "", node.output[0]
+        if node.op_type == "Conv" and source in activated and name in levels:
+            weight = weights[node.input[1]]
+            if weight.shape[1:] == (len(levels[source]), 1, 1):
+                level = levels[source].astype(np.float32)
+                level = (level.view(np.uint32) & 0xFFFF0000).view(np.float32)  # exact in bf16
+                constants.append(numpy_helper.from_array(-level[None, :, None, None], f"{name}.level"))
+                bias = sum(weights[each] for each in node.input[2:]) + weight[..., 0, 0] @ level
+                constants.append(numpy_helper.from_array(bias, f"{name}.bias"))
+                nodes.append(helper.make_node("Add", [source, f"{name}.level"], [f"{name}.centred"]))
+                node = helper.make_node("Conv", [f"{name}.centred", node.input[1], f"{name}.bias"], [name])
+                centred.add(source)
+        nodes.append(node)
+    return with_nodes(model, nodes, constants), centred
+
+
+def _levels(model: onnx.ModelProto, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each map's channels far from the border of a grey frame, as far through the graph as they can be followed."""
+    levels = {"frames": _GREY}
+    for node in model.graph.node:
+        kind, known = node.op_type, [levels[name] for name in node.input if name in levels]
+        if known and kind in _KEEP_LEVELS:
+            levels[node.output[0]] = known[0]
+        elif len(known) == len(node.input) and kind in _ON_LEVELS:
+            levels[node.output[0]] = _ON_LEVELS[kind](*known)
+        elif known and kind == "Conv" and all(name in weights for name in node.input[1:]):
+            weight, *bias = (weights[name] for name in node.input[1:])
+            groups = attributes(node).get("group", 1)
+            sums = weight.sum(axis=(2, 3)).reshape(groups, -1, weight.shape[1])
+            levels[node.output[0]] = (sums @ known[0].reshape(groups, -1, 1)).ravel() + sum(bias)
+    return levels
