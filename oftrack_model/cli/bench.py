@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from oftrack_model.io.frames import Frame
     from oftrack_model.tracking.tracker import Tracker
 
-WITH, WITHOUT, SECTIONS = "with detection", "without", "in sections"
+WITH, WITHOUT, UNREAD, SECTIONS = "with detection", "without", "image unread", "in sections"
 STAGES = ("prepare", "encoder", "detector", "flow head", "describe", "association", "frame")
 
 
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not frames:
         raise OFTrackError(f"{arguments.input} has no frames")
     if settings.mode == "stream" and "detect_every" not in given:
-        tracker.configure(detect_every=2)  # both kinds of frame, whatever the frame rate
+        tracker.configure(detect_every=3)  # each kind of frame, whatever the frame rate
     height, width = frames[0].image.shape[:2]
     perception.warm_up(height, width)
     columns, tracks = time_stages(tracker, frames)
@@ -84,7 +84,7 @@ def time_stages(tracker: "Tracker", frames: Sequence["Frame"]) -> tuple[dict[str
         seconds = time.perf_counter() - start
         tracks += sum(map(len, answers))
         stages = {stage: spent.seconds for stage, spent in timings.items()}
-        kind = SECTIONS if not streaming else WITH if "detector" in stages else WITHOUT
+        kind = SECTIONS if not streaming else WITH if "detector" in stages else WITHOUT if stages else UNREAD
         samples[kind].append(stages | {"association": seconds - sum(stages.values()), "frame": seconds})
     typical = median if streaming else mean  # most calls of a section only buffer their frame
     columns = {

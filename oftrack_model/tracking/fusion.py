@@ -14,6 +14,7 @@ SAME_OBJECT_IOU = 0.5
 CROWD = 32  # tracks; among more, a keyframe's flow is kept for those that need it
 SETTLED_SPREAD = 0.25  # of a predicted centre, in box widths
 WITNESSES = 8
+CALM_SURPRISE = 0.2  # of a centre, in box widths plus box heights
 
 
 def followable(tracks: Tracks, time_s: float) -> np.ndarray:
@@ -31,6 +32,13 @@ def resting(tracks: Tracks, predicted: np.ndarray, useful: np.ndarray) -> np.nda
         )
         spared[rows[np.argsort(spreads[rows], kind="stable")[: min(excess, max(len(rows) - WITNESSES, 0))]]] = True
     return spared
+
+
+def is_calm(tracks: Tracks, time_s: float) -> bool:
+    """Whether the motion prior foresaw every shown track in this frame. It knows nothing yet of a newborn's speed."""
+    found, foreseen = tracks.states[:, motion.POSITION], tracks.priors[:, motion.POSITION]
+    surprises = (np.abs(found[:, :2] - foreseen[:, :2]) / np.exp(found[:, 2:])).sum(axis=1)
+    return not (tracks.shown & ((surprises > CALM_SURPRISE) | (tracks.born_s == time_s))).any()
 
 
 def fuse(tracks: Tracks, groups: np.ndarray, boxes: np.ndarray, confidence: np.ndarray, noise: float) -> None:

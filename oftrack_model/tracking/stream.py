@@ -1,5 +1,6 @@
 """Stream mode: each frame is answered at once, and the head looks back on the tokens of the frames before it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,12 @@ from oftrack_model.objects import Rows, TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.camera import Camera, Frames, Moment
-from oftrack_model.tracking.fusion import CONFIDENT, followable, resting
+from oftrack_model.tracking.fusion import CONFIDENT, followable, is_calm, resting
 from oftrack_model.tracking.life_cycle import LifeCycle
 from oftrack_model.tracking.mode import Mode
 from oftrack_model.tracking.tracks import find
 
+CALM_S = 0.045  # for so long after a calm frame, the motion prior answers alone: one frame at 25 or 30 Hz
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a cut, a jolt or something large passing
 
 
@@ -27,6 +29,7 @@ class Memory(Rows):
     times_s: np.ndarray  # (N, P)
     valid: np.ndarray  # (N, P)
     slot: int = 0  # where the present frame goes
+    calm_s: float = -math.inf  # the time of the last frame that was read, if it was calm
 
     def of(self, keys: np.ndarray) -> "Memory":
         """With these tracks' rows; a new track remembers nothing."""
@@ -36,7 +39,7 @@ class Memory(Rows):
         columns = {name: np.zeros((len(keys), *old.shape[1:]), old.dtype) for name, old in self.columns().items()}
         for name, old in self.columns().items():
             columns[name][found] = old[rows]
-        return Memory(**(columns | {"keys": keys}), slot=self.slot)
+        return Memory(**(columns | {"keys": keys}), slot=self.slot, calm_s=self.calm_s)
 
 
 class Stream(Mode):
@@ -47,9 +50,11 @@ class Stream(Mode):
         self._memory = Memory(np.zeros(0, np.int64), tokens, boxes, np.zeros((0, past)), valid)
 
     def push(self, image: np.ndarray, moment: Moment) -> list[TrackedFrame]:
-        frame = self.camera.take(image, moment)
-        self.camera.begin([frame], self.life)
-        self._track(*frame)
+        # An outside detector may yet answer for any frame, whose image is then needed.
+        if self._is_spared(moment) and self.camera.perception.has_detector:
+            self._glide(moment)
+        else:
+            self._track(*self.camera.take(image, moment))
         return [self.camera.report(self.life.tracks, moment)]
 
     def _track_again(self, frames: Frames, extra: Memory) -> None:
@@ -57,15 +62,27 @@ class Stream(Mode):
         for moment, view in frames:
             self._track(moment, view)
 
+    def _is_spared(self, moment: Moment) -> bool:
+        return moment.time_s < self._memory.calm_s + CALM_S and not moment.is_keyframe
+
+    def _glide(self, moment: Moment) -> None:
+        self.life.predict(moment.time_s)
+        self.life.settle()
+
     def _track(self, moment: Moment, view: View) -> None:
         camera, life = self.camera, self.life
         self._hold(moment, view, self._memory)
+        if self._is_spared(moment):
+            self._glide(moment)
+            return
+        camera.begin([(moment, view)], life)
         life.predict(moment.time_s)
         if camera.settings.flow and len(life.tracks):
             self._follow(moment, view)
         camera.conclude(life, moment, view)
         if camera.settings.flow:
             self._remember(moment.time_s)
+        self._memory.calm_s = moment.time_s if is_calm(life.tracks, moment.time_s) else -math.inf
 
     def _follow(self, moment: Moment, view: View) -> None:
         camera, life, tracks = self.camera, self.life, self.life.tracks

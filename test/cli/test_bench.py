@@ -15,8 +15,8 @@ def test_frames_with_and_without_detection_are_timed_apart(quick, capsys):
     assert main(["bench", *quick, *SMALL, "--objects", "5", "--size", "320x180"]) == 0
     text = capsys.readouterr().out
     kinds, stages = table(text)
-    assert (kinds, tuple(stages)) == (["with detection", "without"], STAGES)
-    assert stages["detector"][0] > 0 == stages["detector"][1] and min(stages["flow head"]) > 0
+    assert (kinds, tuple(stages)) == (["with detection", "without", "image unread"], STAGES)
+    assert stages["detector"][0] > 0 == stages["detector"][1] and min(stages["flow head"][:2]) > 0
     assert "6 frames of 320x180" in text
 
 

@@ -139,7 +139,7 @@ def test_a_cut_brings_the_next_keyframe_forward(new_tracker, scene, sprite, tmp_
     (tmp_path / "det.txt").write_text("".join(rows))
     tracker, street = new_tracker(detections=tmp_path / "det.txt", classes="car"), scene(before, after)
     frames = [tracker.update(street.image(n / 60), n / 60)[0] for n in range(12)]  # the next is due at frame 12
-    assert after.ids(frames[8:]) == [2] * 4
+    assert after.ids(frames[9:]) == [2] * 3  # frame 8 follows a calm one, and is not read
 
 
 @pytest.mark.parametrize("lag", [1, 4])
