@@ -28,6 +28,7 @@ def main() -> None:
     output.add_argument("--accuracy", action="store_true", help="the accuracy tables alone")
     output.add_argument("--plot", type=Path, metavar="FILE", help="write HOTA against speed as an SVG")
     parser.add_argument("--detector", metavar="D", help="with --accuracy: whose detections every tracker gets")
+    parser.add_argument("--fp32", action="store_true", help="time every pipeline in fp32, as on a CPU without bf16")
     for peer in ("botsort", "bytetrack"):
         about = "its setting when timed; with both peers' given, the accuracy tables are left out"
         parser.add_argument(f"--{peer}", choices=SETTINGS, help=about)
@@ -46,7 +47,7 @@ def main() -> None:
         botsort, bytetrack = botsort or best["BoT-SORT"], bytetrack or best["ByteTrack"]
     if arguments.accuracy:
         return
-    races = [peers_speed.race(each, botsort, bytetrack) for each in footage]
+    races = [peers_speed.race(each, botsort, bytetrack, arguments.fp32) for each in footage]
     runs = {name: [race[name] for race in races] for name in races[0]}
     peers_speed.report(runs)
     if arguments.plot:

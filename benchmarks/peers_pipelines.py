@@ -79,13 +79,14 @@ def on_onnxruntime(path: Path, canvas: tuple[int, int]) -> Network:
     return run
 
 
-def on_openvino(path: Path, canvas: tuple[int, int]) -> Network:
-    """In its default precision, which is bf16 on the CPUs that have it."""
+def on_openvino(path: Path, canvas: tuple[int, int], fp32: bool = False) -> Network:
+    """In its default precision, which is bf16 on the CPUs that have it, unless `fp32`."""
     core = shared_core()
     model = core.read_model(path)
     model.reshape([1, 3, *canvas])
     # Pinning would also bind the calling thread, which every pipeline shares.
     config = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+    config |= {"INFERENCE_PRECISION_HINT": "f32"} if fp32 else {}
     request = core.compile_model(model, "CPU", config).create_infer_request()
     planes = request.get_input_tensor().data
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -77,11 +78,12 @@ def settle() -> None:
             return
 
 
-def race(footage: Footage, botsort: str, bytetrack: str) -> dict[str, Run]:
+def race(footage: Footage, botsort: str, bytetrack: str, fp32: bool = False) -> dict[str, Run]:
     """The pipelines take turns on each block of frames, so that a machine's drift slows them alike."""
-    perception = Tracker(classes=footage.target).perception
+    perception = Tracker(classes=footage.target, precision="fp32" if fp32 else "auto").perception
     perception.warm_up(*footage.size)
-    accurate, fast = (detector(runtime, footage.size, footage.target) for runtime in (on_onnxruntime, on_openvino))
+    runtimes = on_onnxruntime, partial(on_openvino, fp32=fp32)
+    accurate, fast = (detector(runtime, footage.size, footage.target) for runtime in runtimes)
 
     def fresh() -> dict[str, Ours | Theirs]:
         return {
@@ -102,7 +104,8 @@ def race(footage: Footage, botsort: str, bytetrack: str) -> dict[str, Run]:
             pipelines[name].track(block)
             seconds[name] += time.perf_counter() - start
         order.append(order.pop(0))
-    print(f"{footage.name}: {sum(seconds.values()):.0f} s, ours on {perception.backend_name}", file=sys.stderr)
+    ours = f"ours on {perception.backend_name} in {perception.precision}"
+    print(f"{footage.name}: {sum(seconds.values()):.0f} s, {ours}", file=sys.stderr)
     return {name: Run.scored(footage, seconds[name], pipeline.results()) for name, pipeline in pipelines.items()}
 
 
