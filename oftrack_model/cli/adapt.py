@@ -8,7 +8,19 @@ from oftrack_model.errors import OFTrackError
 from oftrack_model.settings import Settings
 from oftrack_model.training.recipe import Adaptation
 
-SETTINGS = ("preset", "detector", "classes", "features", "weights", "input_pixels", "backend", "mask", "fps")
+SETTINGS = (
+    "preset",
+    "detector",
+    "classes",
+    "features",
+    "weights",
+    "input_pixels",
+    "backend",
+    "precision",
+    "calibration",
+    "mask",
+    "fps",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -26,7 +26,8 @@ class YoloxGraph:
             layers = convolutions(self._model.graph)
             dark4, dark5 = stage_starts(layers)[2:]
             self._levels = _predictions(layers)
-            self._stem, self._stem_output = layers[0], _stem_output(self._model, layers[0])
+            self._stem = layers[0]
+            _check_input(self._model, self._stem)
             self.class_names = _class_names(self._model, len(layers[-1].weight))
         except OFTrackError as error:
             raise OFTrackError(f"{path}: {error}") from error
@@ -35,6 +36,7 @@ class YoloxGraph:
         self._trunk = trunk_tensors(self._model)
         depthwise = layers[dark4].weight.shape[1] == 1
         self._trunk_channels = [layers[at].weight.shape[0 if depthwise else 1] for at in (dark4, dark5)]
+        _fold_norms(self._model, layers)
         _free_the_size(self._model)
         _chain_poolings(self._model)
 
@@ -50,7 +52,7 @@ class YoloxGraph:
         weight = self._stem.weight.reshape(-1, 2, 2, 3, 3, 3)  # outputs, column, row, colour, y, x
         weight = weight.transpose(0, 3, 4, 2, 5, 1).reshape(-1, 3, 6, 6)
         stem = graph.op("Conv", image, weight, self._stem.bias, strides=(2, 2), pads=(2, 2, 2, 2))
-        return graph.include(self._model, {self._stem_output: stem}, self._trunk)
+        return graph.include(self._model, {self._stem.result: stem}, self._trunk)
 
     def add_cells(
         self, graph: Graph, trunk: Sequence[str], batch: int, canvas: tuple[int, int], class_ids: Sequence[int]
@@ -89,14 +91,11 @@ def _predictions(layers: list[Convolution]) -> list[tuple[Convolution, Convoluti
     return [(layers[at], layers[at + 1], layers[at + to_classes]) for at in starts]
 
 
-def _stem_output(model: onnx.ModelProto, stem: Convolution) -> str:
-    nodes = model.graph.node
-    if any(node.op_type in _ARITHMETIC for node in needed(nodes, [stem.source])):
+def _check_input(model: onnx.ModelProto, stem: Convolution) -> None:
+    if any(node.op_type in _ARITHMETIC for node in needed(model.graph.node, [stem.source])):
         raise OFTrackError("the graph normalises its input; use an export that takes BGR from 0 to 255")
     if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer):
         raise OFTrackError("the graph is in half precision; use an fp32 export, and the setting precision=fp16")
-    output = next(node.output[0] for node in nodes if node.op_type == "Conv" and node.input[0] == stem.source)
-    return next((n.output[0] for n in nodes if n.op_type == "BatchNormalization" and n.input[0] == output), output)
 
 
 def _class_names(model: onnx.ModelProto, count: int) -> tuple[str, ...]:
@@ -115,6 +114,18 @@ def _class_names(model: onnx.ModelProto, count: int) -> tuple[str, ...]:
 def default_class_names(count: int) -> tuple[str, ...]:
     """For a model that does not name its classes. The one-class YOLOX models in use are trained on people."""
     return {len(COCO_CLASSES): COCO_CLASSES, 1: ("person",)}.get(count) or tuple(f"class{i}" for i in range(count))
+
+
+def _fold_norms(model: onnx.ModelProto, layers: list[Convolution]) -> None:
+    """Some exports keep each batch norm apart. The changes of precision look for a convolution and its activation."""
+    folded = {layer.result: layer for layer in layers}
+    producers = {node.output[0]: node for node in model.graph.node if node.op_type == "Conv"}
+    for node in model.graph.node:
+        if node.op_type == "BatchNormalization" and (layer := folded.get(node.output[0])):
+            names = [f"{layer.result}.weight", f"{layer.result}.bias"]
+            model.graph.initializer.extend(map(numpy_helper.from_array, (layer.weight, layer.bias), names))
+            settings = attributes(producers[node.input[0]])
+            node.CopyFrom(helper.make_node("Conv", [layer.source, *names], [layer.result], **settings))
 
 
 def _free_the_size(model: onnx.ModelProto) -> None:

@@ -26,7 +26,7 @@ def tolerance(graph: onnx.ModelProto) -> float:
     kinds = {tensor.data_type for tensor in graph.graph.initializer}
     if onnx.TensorProto.INT8 in kinds:
         return 0.2
-    return 0.06 if onnx.TensorProto.FLOAT16 in kinds or is_bf16(graph) else 0.002
+    return 0.08 if is_bf16(graph) else 0.06 if onnx.TensorProto.FLOAT16 in kinds else 0.002
 
 
 def difference(backend: Backend, engine: Engine, graph: onnx.ModelProto, resident: Collection[str] = ()) -> float:

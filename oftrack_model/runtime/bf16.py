@@ -51,9 +51,9 @@ def _centred(model: onnx.ModelProto) -> tuple[onnx.ModelProto, set[str]]:
                 level = (level.view(np.uint32) & 0xFFFF0000).view(np.float32)  # exact in bf16
                 constants.append(numpy_helper.from_array(-level[None, :, None, None], f"{name}.level"))
                 bias = sum(weights[each] for each in node.input[2:]) + weight[..., 0, 0] @ level
-                constants.append(numpy_helper.from_array(bias, f"{name}.bias"))
+                constants.append(numpy_helper.from_array(bias, f"{name}.centred_bias"))
                 nodes.append(helper.make_node("Add", [source, f"{name}.level"], [f"{name}.centred"]))
-                node = helper.make_node("Conv", [f"{name}.centred", node.input[1], f"{name}.bias"], [name])
+                node = helper.make_node("Conv", [f"{name}.centred", node.input[1], f"{name}.centred_bias"], [name])
                 centred.add(source)
         nodes.append(node)
     return with_nodes(model, nodes, constants), centred

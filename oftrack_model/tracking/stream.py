@@ -76,13 +76,14 @@ class Stream(Mode):
             self._glide(moment)
             return
         camera.begin([(moment, view)], life)
+        is_close = moment.time_s - life.time_s < CALM_S  # after a gap, the next frame may be the last before another
         life.predict(moment.time_s)
         if camera.settings.flow and len(life.tracks):
             self._follow(moment, view)
         camera.conclude(life, moment, view)
         if camera.settings.flow:
             self._remember(moment.time_s)
-        self._memory.calm_s = moment.time_s if is_calm(life.tracks, moment.time_s) else -math.inf
+        self._memory.calm_s = moment.time_s if is_close and is_calm(life.tracks, moment.time_s) else -math.inf
 
     def _follow(self, moment: Moment, view: View) -> None:
         camera, life, tracks = self.camera, self.life, self.life.tracks

@@ -80,7 +80,7 @@ def test_a_signal_still_arrives_after_two_backends_have_ended():
     assert (done.returncode, done.stdout) == (0, "interrupted\n")
 
 
-@pytest.mark.parametrize(("precision", "share"), [("fp32", 0.25), ("auto", 0.6)])
+@pytest.mark.parametrize(("precision", "share"), [("fp32", 0.25), ("auto", 0.5)])
 def test_openvino_agrees_with_onnxruntime_fresh_and_from_its_cache(yolox_nano, precision, share):
     settings = Settings(backend="openvino", precision=precision, input_pixels=16384, classes=("car", "person"))
     for _ in range(2):

@@ -59,6 +59,28 @@ def test_taking_off_the_levels_brings_the_scores_nearer_to_fp32(data, yolox_nano
     assert np.abs(centred - exact)[exact > 0.1].mean() < 0.6 * np.abs(plain - exact)[exact > 0.1].mean()
 
 
+def test_an_export_with_its_batch_norms_apart_gives_the_same_graph(yolox_nano, tmp_path):
+    model, nodes = onnx.load(yolox_nano), []
+    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        nodes.append(node)
+        if node.op_type == "Conv":
+            result, bias = node.output[0], weights[node.input.pop()]
+            node.output[0], names = f"{result}.raw", [f"{result}.{part}" for part in range(4)]
+            values = np.ones_like(bias), np.zeros_like(bias), -bias, np.ones_like(bias)
+            model.graph.initializer.extend(map(onnx.numpy_helper.from_array, values, names))
+            nodes.append(onnx.helper.make_node("BatchNormalization", [node.output[0], *names], [result], epsilon=0.0))
+    onnx.save(with_nodes(model, nodes), tmp_path / "apart.onnx")
+    backend = OnnxRuntimeBackend()
+    usual, apart = (
+        to_bf16(Perception(Settings(**SMALL, detector=str(path)), backend).plans(480, 640)[0].graph())
+        for path in (yolox_nano, tmp_path / "apart.onnx")
+    )
+    assert [node.op_type for node in apart.graph.node] == [node.op_type for node in usual.graph.node]
+    inputs = sample_inputs(usual)
+    np.testing.assert_allclose(backend.load(apart)(inputs)["boxes"], backend.load(usual)(inputs)["boxes"], atol=1e-3)
+
+
 def test_openvino_in_auto_finds_the_people_of_fp32(data, yolox_nano):
     image = next(iter(open_source(data / "train/mot/TUD-Stadtmitte"))).image
     expected, found = (

@@ -12,8 +12,9 @@ FRAMES = 24
 def follow(new_tracker, scene, tmp_path):
     """Gives the frames whose image was read, and the lowest IoU of a track with its sprite."""
 
-    def run(sprites, rate_hz, **settings):
-        street, times_s = scene(*sprites), np.arange(FRAMES) / rate_hz
+    def run(sprites, rate_hz, burst=1, **settings):
+        street, counts = scene(*sprites), np.arange(FRAMES)
+        times_s = counts // burst / rate_hz + counts % burst * 0.002
         rows = [[n + 1, -1, *to_ltwh(each.box(time_s)), 0.9] for n, time_s in enumerate(times_s) for each in sprites]
         np.savetxt(tmp_path / "det.txt", rows, "%g", ",")
         tracker = new_tracker(detections=tmp_path / "det.txt", classes="car", **settings)
@@ -37,6 +38,10 @@ def test_steady_motion_at_30_hz_spares_every_other_frame_but_not_the_one_after_a
 @pytest.mark.parametrize(("rate_hz", "every"), [(10, 4), (20, 4), (30, 1)])
 def test_a_slower_camera_and_keyframes_are_always_read(follow, sprite, rate_hz, every):
     assert follow([sprite(20, 20)], rate_hz, detect_every=every)[0] == list(range(FRAMES))
+
+
+def test_frames_that_come_in_pairs_are_all_read(follow, sprite):
+    assert follow([sprite(20, 20)], 5, burst=2, detect_every=4)[0] == list(range(FRAMES))
 
 
 def test_one_erratic_object_among_steady_ones_has_every_frame_read(follow, sprite):

@@ -23,6 +23,7 @@ class Convolution(NamedTuple):
     """One convolution, with the batch norm after it folded in."""
 
     source: str  # the tensor that it reads
+    result: str  # the tensor that it, or its batch norm, writes
     weight: np.ndarray  # [outputs, inputs per group, kernel, kernel]
     bias: np.ndarray
     stride: int
@@ -64,7 +65,7 @@ def convolutions(graph: onnx.GraphProto) -> list[Convolution]:
         if not found and takes_normalised_rgb(weight):
             weight, bias = for_bgr_pixels(weight, bias)
         stride = next((a.ints[0] for a in node.attribute if a.name == "strides"), 1)
-        found.append(Convolution(node.input[0], weight, bias, stride, result in squashed))
+        found.append(Convolution(node.input[0], result, weight, bias, stride, result in squashed))
     return found
 
 

@@ -67,7 +67,7 @@ def _from_checkpoint(path: Path) -> Yolox:
     folded = fuse_conv_bn_eval(stem.conv.eval(), stem.bn.eval()).state_dict()
     if takes_normalised_rgb(folded["weight"].numpy()):
         weight, bias = for_bgr_pixels(folded["weight"].numpy(), folded["bias"].numpy())
-        _fill(stem, Convolution("", weight, bias, stride=1, feeds_sigmoid=True))
+        _fill(stem, Convolution("", "", weight, bias, stride=1, feeds_sigmoid=True))
     return model
 
 
