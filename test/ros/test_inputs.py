@@ -63,7 +63,7 @@ def test_qos_can_be_overridden_and_a_mismatch_is_explained(start_on_scene):
     rig.publisher(Image, "a/image")
     rig.node.create_publisher(Image, "b/image", qos_profile_sensor_data)
     rig.says("published with best effort", camera="b")
-    assert reliability(rig, "a/image") == [ReliabilityPolicy.BEST_EFFORT]
+    assert rig.until(lambda: reliability(rig, "a/image")) == [ReliabilityPolicy.BEST_EFFORT]  # names arrive late
 
 
 def test_every_encoding_arrives_and_a_bad_frame_is_dropped_with_its_cause(start_on_scene, scene):
