@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-from scipy.special import expit
 
 from oftrack_model.runtime.fast_silu import with_fast_silu
 from oftrack_model.runtime.graphs import attributes, with_nodes
@@ -18,7 +17,7 @@ _ON_LEVELS: dict[str, Callable[..., np.ndarray]] = {
     "Concat": lambda *parts: np.concatenate(parts),
     "Mul": np.multiply,
     "Relu": lambda level: np.maximum(level, 0),
-    "Sigmoid": expit,
+    "Sigmoid": lambda level: (1 + np.tanh(level / 2)) / 2,  # SciPy has one, but is slow to import
 }
 
 
