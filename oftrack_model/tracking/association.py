@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from oftrack_model.assignment import best_pairs
 from oftrack_model.kernels import Bools1D, Floats2D, Ints1D, Singles1D, Singles2D, kernel
 from oftrack_model.tracking.cues import PAIR_CUES, Pairs
 from oftrack_model.tracking.likeness import USUAL_COSINE
@@ -29,7 +29,7 @@ def match(pairs: Pairs, log_odds: np.ndarray, margin: float, shape: tuple[int, i
     gains = np.zeros(shape)
     _spread(pairs.rows, pairs.columns, log_odds, margin, gains)
     partners, is_free = np.empty(shape[0], np.int64), np.empty(shape[1], bool)
-    rows, columns = linear_sum_assignment(gains, maximize=True)
+    rows, columns = best_pairs(gains)
     _settle(gains, rows, columns, partners, is_free)
     return Matching(pairs, log_odds, margin, partners, is_free)
 
@@ -65,9 +65,8 @@ def predecessors(tracks: Tracks, matching: Matching, time_s: float) -> tuple[np.
         return partners[:0], partners[:0]
     lost, young = np.flatnonzero(gains.any(axis=1)), np.flatnonzero(gains.any(axis=0))
     gains = gains[lost[:, None], young]
-    old, new = linear_sum_assignment(gains, maximize=True)
-    kept = gains[old, new] > 0
-    return lost[old[kept]], young[new[kept]]
+    old, new = best_pairs(gains)
+    return lost[old], young[new]
 
 
 @kernel

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oftrack_model.assignment import best_pairs
+
 Track = tuple[str, int]  # a camera's name, and the ID of one of its tracks
 
 _FORGET_S = 120.0  # longer than a tracker keeps a lost track
@@ -66,8 +68,6 @@ class Identities:
         partners: dict[int, list[int]],
     ) -> dict[int, int]:
         """The object of the other cameras that each row is, if any."""
-        from scipy.optimize import linear_sum_assignment  # slow to import, and an only camera does not need it
-
         log_odds = np.maximum(log_odds, -3 * _LOYALTY)
         mine = np.array([self._members[track].object_id if track in self._members else 0 for track in own])
         together = mine[:, None] == np.array(self.of(others))
@@ -80,8 +80,7 @@ class Identities:
         log_odds += _LOYALTY * together
         scores = np.column_stack([log_odds[:, columns].max(axis=1) for columns in partners.values()])
         identities = list(partners)
-        pairs = zip(*linear_sum_assignment(np.maximum(scores, 0), maximize=True))
-        return {row: identities[column] for row, column in pairs if scores[row, column] > 0}
+        return {row: identities[column] for row, column in zip(*best_pairs(scores))}
 
     def _since_s(self, track: Track) -> float:
         return self._members[track].since_s if track in self._members else self._now_s
