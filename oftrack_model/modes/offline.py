@@ -4,7 +4,6 @@ import numpy as np
 
 from oftrack_model.modes.frames import Frame
 from oftrack_model.modes.hindsight import review
-from oftrack_model.modes.linking import link
 from oftrack_model.modes.mode import Setup
 from oftrack_model.modes.screening import Screen
 from oftrack_model.modes.sections import Sections
@@ -13,7 +12,10 @@ from oftrack_model.objects import TrackedFrame
 
 class Offline(Sections):
     def __init__(self, setup: Setup, screen: Screen) -> None:
+        from oftrack_model.modes.linking import link  # SciPy is slow to import, and the other modes do not need it
+
         super().__init__(setup, screen)
+        self._link = link
         self._embeddings: dict[int, np.ndarray] = {}  # summed over each ID's detected frames
 
     def _record(self, frame: Frame) -> None:
@@ -31,7 +33,7 @@ class Offline(Sections):
         self._records = []  # a long recording's tables are large, so each goes as soon as the next is made
         self._checkpoints.clear()  # going back would undo the linking
         tables = [tracks[tracks.shown] for tracks in tables]
-        tables, renamed = link(tables, frames, self._embeddings, self.fitted.motion)
+        tables, renamed = self._link(tables, frames, self._embeddings, self.fitted.motion)
         self._embeddings = {}
         # Should more frames come, each linked track goes on from its last tracklet.
         self.state = self.state.subset(~np.isin(self.state.tracks.ids, list(renamed.continued)))
