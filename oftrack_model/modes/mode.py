@@ -1,5 +1,6 @@
 """What the modes share: keyframes, observing a frame, the step, and a way back for detections that come late."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from oftrack_model.modes.following import SOON_S
 from oftrack_model.modes.frames import Frame, report
 from oftrack_model.modes.keyframes import Keyframes
 from oftrack_model.modes.outside import Given
@@ -54,10 +56,15 @@ class Mode(ABC):
         self._has_detector, self._timings = self.observer.perception.has_detector, self.observer.perception.timings
         self._takes_late = not (self._has_detector or self.settings.detections)
         self._checkpoints: deque[Checkpoint] = deque(maxlen=MAX_LATE_FRAMES)  # since the last detections
+        self._amended: list[Checkpoint] = []  # those before them that `_catch_up` has yet to track again
         self._untracked: list[Frame] = []
+        self._late_s = -math.inf  # the time of the last frame whose detections came late
+        self._awaited_s = math.inf  # at their present rate, the next late detections are for no frame before this
 
     def push(self, image: np.ndarray | None, frame: Frame) -> list[TrackedFrame]:
         """Take a frame, and give those that are now answered."""
+        if frame.given is not None:
+            self._late_s, self._awaited_s = -math.inf, math.inf
         if self._has_detector:
             due = self._keyframes.due(frame.time_s, frame.period_s, self.settings.detect_every, self._is_unsure())
             frame = frame._replace(detect=due and frame.given is None)
@@ -84,14 +91,34 @@ class Mode(ABC):
         return [each.frame for each in self._checkpoints] + self._untracked
 
     def amend(self, position: int, given: Given) -> None:
-        """Give detections to one of `open_frames`."""
+        """Give detections to one of `open_frames`. If it is already tracked, they take effect at `_catch_up`."""
         frame = self.open_frames()[position]
         frame = frame._replace(given=given, fault="" if len(given.rows) else given.fault or frame.fault)
-        if again := list(self._checkpoints)[position:]:
-            self.state = again[0].state
-            self._track_again([frame, *(each.frame for each in again[1:])], again[0].extra)
-        else:
+        if 0 < (interval_s := frame.time_s - self._late_s) < math.inf:
+            self._awaited_s = frame.time_s + interval_s - min(frame.period_s, interval_s) / 2
+        self._late_s = max(self._late_s, frame.time_s)
+        if position >= len(self._checkpoints):
             self._untracked[position - len(self._checkpoints)] = frame
+            return
+        *between, own = (self._checkpoints.popleft() for _ in range(position + 1))
+        if self._amended:
+            self._amended += between
+        self._amended.append(own._replace(frame=frame))
+
+    def _catch_up(self) -> None:
+        """Go back to the first frame that was amended, and track the frames since again."""
+        if self._amended:
+            again, self._amended = [*self._amended, *self._checkpoints], []
+            self.state = again[0].state
+            self._track_again([each.frame for each in again], again[0].extra)
+
+    def _is_provisional(self, frame: Frame) -> bool:
+        """Whether the next late detections are expected to have this frame tracked again."""
+        return frame.time_s > self._awaited_s and not frame.is_keyframe
+
+    def _is_just_ahead(self, frame: Frame) -> bool:
+        """Whether a frame is provisional, and so near the last detections that settled tracks can skip flow."""
+        return self._is_provisional(frame) and frame.time_s - self._late_s < SOON_S
 
     def configure(self, screen: Screen) -> None:
         """Go on with changed settings."""
@@ -99,6 +126,7 @@ class Mode(ABC):
         def wanted(state: State) -> State:
             return state.subset(screen.is_wanted(state.tracks.class_ids))
 
+        self._catch_up()
         self.screen, self.settings, self.state = screen, screen.settings, wanted(self.state)
         kept = [each._replace(state=wanted(each.state)) for each in self._checkpoints]
         self._checkpoints = deque(kept, MAX_LATE_FRAMES)

@@ -32,10 +32,12 @@ class Sections(Mode):
         self._untracked.append(self._with_view(image, frame))
         if len(self._overlap) + len(self._untracked) < self.settings.section:
             return []
+        self._catch_up()  # only now, so that one pass serves all the late detections of a section
         self._track_buffer()
         return self._answer(hold=1)  # the overlap waits for the next section, and so it too is seen with hindsight
 
     def flush(self) -> list[TrackedFrame]:
+        self._catch_up()
         if self._untracked:
             self._track_buffer()
         return self._answer(hold=0)
@@ -89,7 +91,7 @@ class Sections(Mode):
     def _begin_paths(self, frames: list[Frame], first: Frame) -> Paths:
         """Where detections follow closely throughout, a crowd's settled tracks skip flow for the whole section."""
         useful = followable(self.state, first.time_s) & bool(self._overlap)
-        if all(_detected_soon(before, after) for before, after in pairwise(frames)):
+        if all(_detected_soon(before, after) or self._is_just_ahead(after) for before, after in pairwise(frames)):
             predicted = predict(self.state, Observation(first.time_s, first.image), self.settings, self.fitted)
             useful = without_settled(self.state, predicted, useful)
         return self._follow(frames, self.state.tracks[useful], 0)

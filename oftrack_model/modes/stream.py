@@ -1,14 +1,17 @@
 """Stream mode: each frame is answered at once."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from oftrack_model import boxes as box
 from oftrack_model.detectors.view import View
 from oftrack_model.kernels import kernel
 from oftrack_model.modes.following import SOON_S, followable, without_settled
 from oftrack_model.modes.frames import Frame
-from oftrack_model.modes.mode import Mode
+from oftrack_model.modes.mode import Mode, Setup
+from oftrack_model.modes.outside import Given
 from oftrack_model.modes.screening import Screen
 from oftrack_model.objects import TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
@@ -16,19 +19,33 @@ from oftrack_model.tracking import motion
 from oftrack_model.tracking.filtering import CONFIDENT
 from oftrack_model.tracking.observation import Flow, Observation
 from oftrack_model.tracking.step import predict
-from oftrack_model.tracking.tracks import TrackRecords
+from oftrack_model.tracking.tracks import TrackRecords, find
 from oftrack_model.tracking.view import view_of
 
 CALM_S = 0.045  # for so long after a calm frame, the Kalman filter answers alone: one frame at 25 or 30 Hz
 CALM_INNOVATION = 0.2  # of a centre, in box widths plus box heights
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a jolt, or something large passing
 UNSURE_S = 0.25  # a track that is younger, and scores half of what would show it, brings a keyframe forward
+REUSE_IOU = 0.7  # a track's earlier flow in a frame holds while its predicted box overlaps the earlier one this much
+
+
+class Followed(NamedTuple):
+    """The flow head's answers in a frame, kept for when the frame is tracked again."""
+
+    keys: np.ndarray  # of the tracks
+    starts: np.ndarray  # the predicted boxes that it began from
+    moves: np.ndarray  # from those to its estimates
+    confidence: np.ndarray
 
 
 class Stream(Mode):
     _calm_s = -math.inf  # the time of the last frame that the networks saw, if the filter predicted it well
     _upcoming: tuple[np.ndarray, int] | None = None
     _started: View | None = None  # the upcoming frame, once the detector has it
+
+    def __init__(self, setup: Setup, screen: Screen) -> None:
+        super().__init__(setup, screen)
+        self._followed: dict[float, Followed] = {}  # by the time of each frame that can still take detections
 
     def _push(self, image: np.ndarray | None, frame: Frame) -> list[TrackedFrame]:
         if frame.camera and frame.camera.cut:
@@ -40,7 +57,14 @@ class Stream(Mode):
         elif self._takes_late or not self._skips_networks(frame):
             frame = self._with_view(image, frame)
         frame, self._upcoming = self._track(frame), None
+        if self._followed:
+            times_s = (each.time_s for each in self.open_frames())
+            self._followed = {time_s: self._followed[time_s] for time_s in times_s if time_s in self._followed}
         return [self._report(self.state.tracks, frame)]
+
+    def amend(self, position: int, given: Given) -> None:
+        super().amend(position, given)
+        self._catch_up()  # at once, so that the next frame does not wait for it
 
     def configure(self, screen: Screen) -> None:
         super().configure(screen)
@@ -86,10 +110,36 @@ class Stream(Mode):
             view = view_of(predicted.states, frame.image)
             # The flow of a box that the border cuts slides inwards. Close keyframes do better without it.
             useful &= view.inside > (0.8 if frame.is_keyframe and frame.period_s < SOON_S else 0.05)
-            rows = (without_settled(state, predicted, useful) if frame.is_keyframe else useful).nonzero()[0]
-            boxes, zeros = view.boxes[rows].astype(np.float32), np.zeros((len(rows), 1), np.float32)
-            request = FlowRequest(state.appearance.queries[rows], boxes, boxes[:, None], zeros, zeros, zeros + 1)
-        estimate = self.observer.follow([frame.view], request)
+            if frame.is_keyframe or self._is_just_ahead(frame):
+                useful = without_settled(state, predicted, useful)
+            rows = useful.nonzero()[0]
+            starts = view.boxes[rows].astype(np.float32)
+        if self._is_provisional(frame) and frame.time_s in self._followed:
+            return self._follow_again(frame.view, rows, starts, self._followed[frame.time_s])
+        flow = self._estimate(frame.view, rows, starts)
+        if self._takes_late:
+            self._followed[frame.time_s] = Followed(tracks.keys[rows], starts, flow.boxes - starts, flow.confidence)
+        return flow
+
+    def _follow_again(self, view: View, rows: np.ndarray, starts: np.ndarray, earlier: Followed) -> Flow:
+        """The flow head runs only for the tracks that late detections have started, or moved far.
+
+        The others repeat their earlier move. Repeating the earlier box would undo the detections' corrections.
+        """
+        reused, sources = find(earlier.keys, self.state.tracks.keys[rows])
+        is_near = box.iou(starts[reused], earlier.starts[sources]) > REUSE_IOU
+        reused[reused.nonzero()], sources = is_near, sources[is_near]
+        flow = Flow(rows, starts.copy(), np.empty(len(rows), np.float32))
+        flow.boxes[reused] += earlier.moves[sources]
+        flow.confidence[reused] = earlier.confidence[sources]
+        if not reused.all():
+            _, flow.boxes[~reused], flow.confidence[~reused] = self._estimate(view, rows[~reused], starts[~reused])
+        return flow
+
+    def _estimate(self, view: View, rows: np.ndarray, starts: np.ndarray) -> Flow:
+        zeros = np.zeros((len(rows), 1), np.float32)
+        request = FlowRequest(self.state.appearance.queries[rows], starts, starts[:, None], zeros, zeros, zeros + 1)
+        estimate = self.observer.follow([view], request)
         return Flow(rows, estimate.boxes[:, 0], estimate.confidence[:, 0])
 
     def _skips_networks(self, frame: Frame) -> bool:
