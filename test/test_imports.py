@@ -67,6 +67,26 @@ assert len(tracker.update(image, 0.0, Detections([[10, 10, 50, 60]], [0.99], [0]
     assert backend in loaded and not loaded & {"torch", "transformers", "trackeval", "matplotlib"}
 
 
+@pytest.mark.parametrize("mode", ["stream", "section", "offline"])
+def test_only_the_first_frame_imports_and_only_offline_mode_needs_scipys_solvers(mode):
+    loaded_by(f"""
+import sys
+import numpy as np
+from oftrack_model import Detections, Tracker
+tracker = Tracker(backend="onnxruntime", detector="external", input_pixels=20_000, threads=1, mode={mode!r})
+image = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+rivals = Detections([[10, 10, 50, 60], [20, 12, 60, 62]], [0.99, 0.98], [0, 0])
+tracker.update(image, 0.0, rivals)
+first = set(sys.modules)
+for count in range(1, 20):
+    tracker.update(image, count / 10)
+    tracker.add_detections((count - 1) / 10, rivals)
+tracker.flush()
+assert set(sys.modules) == first, set(sys.modules) - first
+assert {mode!r} == "offline" or not first & {{"scipy.optimize", "scipy.sparse.csgraph"}}
+""")
+
+
 def test_the_package_and_its_settings_load_without_the_numerical_libraries():
     loaded = loaded_by("from oftrack_model import Settings; import oftrack_model.cli.main")
     assert not loaded & {"numpy", "numba", "cv2", "onnx"}

@@ -52,6 +52,36 @@ def test_late_detections_spare_the_same_frames_as_punctual_ones(new_tracker, sce
     assert len(last) == 1
 
 
+def test_late_detections_of_every_frame_reuse_its_flow_but_for_new_objects(new_tracker, scene, sprite, monkeypatch):
+    old, new = sprite(20, 20, (60, 0)), sprite(250, 110, (-60, 0), life_s=(0.95, 9))
+    street, tracker, frames, asked = scene(old, new), new_tracker(), [], []
+    follow = tracker.observer.follow
+    monkeypatch.setattr(
+        tracker.observer,
+        "follow",
+        lambda views, rows: asked.extend([views[0].index] * len(rows)) or follow(views, rows),
+    )
+    for index in range(24):
+        frames += tracker.update(street.image(index / 10), index / 10)
+        if index >= 4:
+            tracker.add_detections((index - 4) / 10, street.detections((index - 4) / 10))
+    assert old.ids(frames[5:]) == [1] * 19 and new.ids(frames[16:]) == [2] * 8
+    assert [asked.count(index) for index in (16, 17, 18)] == [4, 4, 4]  # each as the present frame, and as a keyframe
+
+
+def test_late_detections_at_a_steady_rate_leave_the_state_that_punctual_ones_do(new_tracker, scene, sprite):
+    street, tracker = scene(sprite(20, 20, (60, 0)), sprite(250, 110, (-60, 0))), new_tracker()
+    for index in range(16):
+        tracker.update(street.image(index / 10), index / 10)
+        if index >= 5 and (index - 5) % 2 == 0:
+            tracker.add_detections((index - 5) / 10, street.detections((index - 5) / 10))
+    for index in (12, 14):
+        tracker.add_detections(index / 10, street.detections(index / 10))
+    (last,) = tracker.update(street.image(1.6), 1.6, street.detections(1.6))
+    np.testing.assert_array_equal(last.boxes, street.feed(new_tracker(), np.arange(17) / 10, every=2)[-1].boxes)
+    assert len(last) == 2
+
+
 def test_looking_ahead_starts_the_next_frame_early_and_changes_no_track(with_detector, scene, sprite):
     street, answers = scene(sprite(20, 20), sprite(200, 100)), []
     images = [street.image(index / 10) for index in range(8)]

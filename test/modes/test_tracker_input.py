@@ -144,6 +144,20 @@ def test_sections_take_detections_that_follow_their_frame(new_tracker, street, m
     assert frames[-1].undetected_s.max() < (every + lag + 0.5) / 10
 
 
+@pytest.mark.parametrize("mode", ["section", "offline"])
+@pytest.mark.parametrize("order", [(4, 5, 6, 7), (4, 7), (7, 4)])
+def test_sections_track_several_late_sets_in_one_pass_and_drop_older_ones(new_tracker, street, mode, order):
+    tracker = new_tracker(mode=mode)
+    for count in range(8):
+        tracker.update(street.image(count / 10), count / 10, street.detections(count / 10) if count < 4 else None)
+    for count in order:
+        tracker.add_detections(count / 10, street.detections(count / 10))
+    tracker.configure(show_score=0.4)
+    last = tracker.flush()[-1]
+    assert tracker.detections_taken == 4 + (1 if order == (7, 4) else len(order))
+    assert last.index == 7 and last.ids.tolist() == [1, 2] and not last.undetected_s.any()
+
+
 def test_detections_that_are_too_old_are_dropped(new_tracker, street):
     tracker = new_tracker()
     street.play(tracker, 4)
