@@ -102,7 +102,7 @@ class Sections(Mode):
         followed, rows = find(paths.keys, tracks.keys)
         paths = paths[rows]
         renew = tracks.shown & tracks.missed & ~followed  # they skipped flow, and now need it
-        if not _detected_soon(frame, upcoming):
+        if not (_detected_soon(frame, upcoming) or all(map(self._is_just_ahead, frames[position + 1 :]))):
             own = box.clip(motion.boxes_of(tracks.states[followed]), *frame.image.limits[:2])
             good = (box.iou(paths.boxes[:, position], own) > STRAY_IOU) & (
                 paths.confidence[:, position + 1] > CONFIDENT
