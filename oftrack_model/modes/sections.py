@@ -9,6 +9,7 @@ from oftrack_model.modes.following import SOON_S, followable, without_settled
 from oftrack_model.modes.frames import Frame
 from oftrack_model.modes.hindsight import Paths, Record, review
 from oftrack_model.modes.mode import Mode, Setup
+from oftrack_model.modes.outside import Given
 from oftrack_model.modes.screening import Screen
 from oftrack_model.objects import TrackedFrame
 from oftrack_model.runtime.flow_io import FlowRequest
@@ -20,6 +21,7 @@ from oftrack_model.tracking.tracks import Tracks, find
 
 QUERY_REACH_S = 0.75  # flow is trusted this far from its query: a section of 8 at 10 Hz
 STRAY_IOU = 0.7
+ONE_PASS_PERIOD_S = 0.06  # a slower camera gains accuracy from new flow after each set of late detections
 
 
 class Sections(Mode):
@@ -32,7 +34,7 @@ class Sections(Mode):
         self._untracked.append(self._with_view(image, frame))
         if len(self._overlap) + len(self._untracked) < self.settings.section:
             return []
-        self._catch_up()  # only now, so that one pass serves all the late detections of a section
+        self._catch_up()
         self._track_buffer()
         return self._answer(hold=1)  # the overlap waits for the next section, and so it too is seen with hindsight
 
@@ -41,6 +43,13 @@ class Sections(Mode):
         if self._untracked:
             self._track_buffer()
         return self._answer(hold=0)
+
+    def amend(self, position: int, given: Given) -> None:
+        """A fast camera's late detections wait until the next section is full, so that one pass serves them all."""
+        period_s = self.open_frames()[position].period_s
+        super().amend(position, given)
+        if period_s > ONE_PASS_PERIOD_S:
+            self._catch_up()
 
     def resize(self, factor: float) -> None:
         super().resize(factor)

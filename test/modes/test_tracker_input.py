@@ -149,9 +149,9 @@ def test_sections_take_detections_that_follow_their_frame(new_tracker, street, m
 def test_sections_track_several_late_sets_in_one_pass_and_drop_older_ones(new_tracker, street, mode, order):
     tracker = new_tracker(mode=mode)
     for count in range(8):
-        tracker.update(street.image(count / 10), count / 10, street.detections(count / 10) if count < 4 else None)
+        tracker.update(street.image(count / 30), count / 30, street.detections(count / 30) if count < 4 else None)
     for count in order:
-        tracker.add_detections(count / 10, street.detections(count / 10))
+        tracker.add_detections(count / 30, street.detections(count / 30))
     tracker.configure(show_score=0.4)
     last = tracker.flush()[-1]
     assert tracker.detections_taken == 4 + (1 if order == (7, 4) else len(order))
