@@ -10,7 +10,7 @@ from oftrack_model.modes.outside import Given
 from oftrack_model.objects import TrackedFrame
 from oftrack_model.tracking import motion
 from oftrack_model.tracking.observation import CameraStep
-from oftrack_model.tracking.positions import Image, box_at, clipped, four
+from oftrack_model.tracking.positions import Image, Two, box_at, clipped, four
 from oftrack_model.tracking.tracks import TrackRecords, Tracks
 
 if TYPE_CHECKING:
@@ -41,9 +41,8 @@ def report(tracks: Tracks, frame: Frame) -> TrackedFrame:
     rows = rows[: _list_shown(tracks.records, frame.image, rows)]
     boxes, velocities = np.empty((len(rows), 4), np.float32), np.empty((len(rows), 2), np.float32)
     scalars = np.empty((4, len(rows)), np.float32)
-    _describe(tracks.records, rows, frame.time_s, frame.image, boxes, velocities, scalars)
-    if frame.camera:
-        velocities += frame.camera.velocity_px_s
+    camera_px_s = frame.camera.velocity_px_s if frame.camera else (0.0, 0.0)
+    _describe(tracks.records, rows, frame.time_s, frame.image, camera_px_s, boxes, velocities, scalars)
     return TrackedFrame(
         frame.index,
         frame.stamp,
@@ -84,6 +83,7 @@ def _describe(
     rows: Ints1D,
     time_s: float,
     image: Image,
+    camera_px_s: Two,
     boxes: Singles2D,
     velocities: Singles2D,
     scalars: Singles2D,
@@ -95,5 +95,6 @@ def _describe(
         across, down, widening, growth = four(track.state[motion.VELOCITY])
         if (track.born_s == time_s) & (across == 0) & (down == 0) & (widening == 0) & (growth == 0):
             across = down = growth = math.nan
-        velocities[n, 0], velocities[n, 1], scalars[0, n], scalars[1, n] = across, down, track.score, growth
+        velocities[n, 0], velocities[n, 1] = across + camera_px_s[0], down + camera_px_s[1]
+        scalars[0, n], scalars[1, n] = track.score, growth
         scalars[2, n], scalars[3, n] = max(time_s - track.born_s, 0.0), max(time_s - track.detected_s, 0.0)

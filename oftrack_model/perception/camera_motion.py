@@ -1,10 +1,12 @@
 """The camera's turning, from the image itself: phase correlation of thumbnails. It needs no track as a witness."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import fft
+
+from oftrack_model.kernels import Singles2D, kernel
 
 WIDTH, HEIGHT = 160, 96  # of a thumbnail, whatever the image's aspect ratio
 RELIABLE = 0.1  # a peak's height: 1 for equal images, and up to about 0.08 for unrelated ones
@@ -12,15 +14,15 @@ TEXTURED_SHARE = 0.35  # of a thumbnail; with less, what moves is objects on a p
 RIVAL_SHARE = 0.4  # of the highest peak; a row of like objects gives several such, and the expected one is meant
 CLEAR = 0.35  # a fall from this to an unreliable peak in one short step is a cut
 
-_AROUND = np.array([-1, 0, 1])
 _WINDOW = np.outer(np.hanning(HEIGHT), np.hanning(WIDTH)).astype(np.float32) ** 0.7
 # The finest detail is mostly noise, and leaving it out makes the peak a Gaussian, whose top is easy to find.
-_BAND = np.exp(-(fft.fftfreq(HEIGHT)[:, None] ** 2 + fft.rfftfreq(WIDTH) ** 2) / (2 * 0.2**2))
-_BAND = np.sqrt(_BAND / fft.irfft2(_BAND)[0, 0]).astype(np.float32)
+_BAND = np.exp(-(np.fft.fftfreq(HEIGHT)[:, None] ** 2 + np.fft.fftfreq(WIDTH) ** 2) / (2 * 0.2**2))
+_BAND = (_BAND / _BAND.sum()).astype(np.float32)
 
 
 class Shift(NamedTuple):
-    shares: np.ndarray  # (2,) of the image's width and height
+    across: float  # in widths of the image
+    down: float  # in heights
     peak: float
 
 
@@ -30,28 +32,43 @@ def thumbnail(image_bgr: np.ndarray) -> np.ndarray:
 
 
 def spectrum(small: np.ndarray) -> np.ndarray | None:
-    """A thumbnail's phases, or None if it is too plain to show the camera's motion."""
+    """A thumbnail's (HEIGHT, WIDTH, 2) Fourier transform, or None if it is too plain to show the camera's motion."""
     detail = cv2.resize(cv2.Laplacian(small, -1), (WIDTH // 8, HEIGHT // 8), interpolation=cv2.INTER_AREA)
     if np.count_nonzero(detail) < TEXTURED_SHARE * detail.size:
         return None
-    values = fft.rfft2((small - np.float32(cv2.mean(small)[0])) * _WINDOW)
-    return values * (_BAND / (np.abs(values) + np.float32(1e-3)))
+    return cv2.dft((small - np.float32(cv2.mean(small)[0])) * _WINDOW, flags=cv2.DFT_COMPLEX_OUTPUT)
 
 
-def shift(before: np.ndarray, after: np.ndarray, expected: np.ndarray) -> Shift:
+def shift(before: np.ndarray, after: np.ndarray, expected: tuple[float, float]) -> Shift:
     """How far the background moved between two spectra. `expected` is in shares of the image."""
-    surface, size = fft.irfft2(after * before.conj()), np.array([WIDTH, HEIGHT])
-    peak = float(surface.max())
-    rows, columns = np.divmod(np.flatnonzero(surface >= min(max(RIVAL_SHARE * peak, RELIABLE), peak)), WIDTH)
-    across = surface[rows[:, None], (columns[:, None] + _AROUND) % WIDTH]
-    down = surface[(rows[:, None] + _AROUND) % HEIGHT, columns[:, None]]
-    tops = (across[:, 1] >= across.max(axis=1)) & (down[:, 1] >= down.max(axis=1))
-    shares = (np.column_stack([columns, rows]) / size + 0.5) % 1 - 0.5
-    best = np.where(tops, np.abs(shares - expected).sum(axis=1), np.inf).argmin()
-    return Shift(shares[best] + [_top(across[best]), _top(down[best])] / size, peak)
+    phases = np.empty_like(after)
+    _compare_phases(before.reshape(HEIGHT, -1), after.reshape(HEIGHT, -1), _BAND, phases.reshape(HEIGHT, -1))
+    surface = cv2.idft(phases, flags=cv2.DFT_REAL_OUTPUT)
+    peak, at, tops = surface.item(surface.argmax()), surface.item, []
+    for place in (surface.ravel() >= min(max(RIVAL_SHARE * peak, RELIABLE), peak)).nonzero()[0].tolist():
+        row, column = divmod(place, WIDTH)
+        across = at(row, column - 1), at(place), at(row, (column + 1) % WIDTH)
+        down = at(row - 1, column), at(place), at((row + 1) % HEIGHT, column)
+        if at(place) >= max(across + down):
+            x, y = (column / WIDTH + 0.5) % 1 - 0.5, (row / HEIGHT + 0.5) % 1 - 0.5
+            miss = abs(x - expected[0]) + abs(y - expected[1])
+            tops.append((miss, Shift(x + _top(across) / WIDTH, y + _top(down) / HEIGHT, peak)))
+    return min(tops, key=lambda top: top[0])[1]
 
 
-def _top(values: np.ndarray) -> float:
+@kernel
+def _compare_phases(before: Singles2D, after: Singles2D, band: Singles2D, phases: Singles2D) -> None:
+    """Fills in the cross-power spectrum, with the magnitudes of `band`. Real and imaginary parts alternate in a row."""
+    tiny = np.float32(1e-3)
+    for row in range(HEIGHT):
+        for column in range(WIDTH):
+            real, imaginary = 2 * column, 2 * column + 1
+            a, b, c, d = after[row, real], after[row, imaginary], before[row, real], before[row, imaginary]
+            scale = band[row, column] / ((math.sqrt(a * a + b * b) + tiny) * (math.sqrt(c * c + d * d) + tiny))
+            phases[row, real], phases[row, imaginary] = scale * (a * c + b * d), scale * (b * c - a * d)
+
+
+def _top(values: tuple[float, float, float]) -> float:
     """The top of a Gaussian through three values, from the middle one."""
-    left, middle, right = np.log(np.maximum(values, 1e-3)).tolist()
+    left, middle, right = (math.log(max(value, 1e-3)) for value in values)
     return 0.5 * (right - left) / max(2 * middle - left - right, abs(right - left), 1e-6)

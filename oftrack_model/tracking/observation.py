@@ -7,7 +7,7 @@ import numpy as np
 from oftrack_model.kernels import table_type
 from oftrack_model.records import Column, Records
 from oftrack_model.tracking.appearance import Appearance
-from oftrack_model.tracking.positions import Image
+from oftrack_model.tracking.positions import Image, Two
 
 
 class Candidates(Records):
@@ -38,9 +38,9 @@ class Flow(NamedTuple):
 class CameraStep(NamedTuple):
     """How the background moved since the last frame."""
 
-    shift_px: np.ndarray  # (2,)
-    jolt_px: np.ndarray  # (2,) the part of it that was not expected
-    velocity_px_s: np.ndarray  # (2,) smoothed
+    shift_px: Two
+    jolt_px: Two  # the part of it that was not expected
+    velocity_px_s: Two  # smoothed
     cut: bool  # the scene is another
 
 

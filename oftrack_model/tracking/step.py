@@ -90,8 +90,7 @@ def step(before: State, seen: Observation, settings: Settings, fitted: Fitted, c
 def predict(before: State, seen: Observation, settings: Settings, fitted: Fitted) -> Tracks:
     """A copy of the tracks, at the time of `seen`."""
     tracks, step_s = before.tracks.copy(), seen.time_s - before.time_s
-    x, y, jolt_x, jolt_y = seen.camera.shift_px.tolist() + seen.camera.jolt_px.tolist() if seen.camera else [0.0] * 4
-    camera = x, y, jolt_x, jolt_y
+    camera = seen.camera.shift_px + seen.camera.jolt_px if seen.camera else (0.0, 0.0, 0.0, 0.0)
     filtering.predict(tracks.records, step_s, camera, seen.image, fitted.motion.record, settings.acceleration)
     return tracks
 
