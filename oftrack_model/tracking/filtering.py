@@ -4,7 +4,7 @@ import numpy as np
 
 from oftrack_model.kernels import Bools1D, Floats1D, Floats2D, Ints1D, Record, helper, kernel
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.motion import Noise
+from oftrack_model.tracking.motion import NoiseTable
 from oftrack_model.tracking.observation import CandidateRecords
 from oftrack_model.tracking.positions import Four, Image, four
 from oftrack_model.tracking.tracks import TrackRecords
@@ -23,8 +23,9 @@ def repetition(interval_s: float) -> float:
 
 
 @kernel
-def predict(tracks: TrackRecords, step_s: float, camera: Four, image: Image, noise: Noise, push: float) -> None:
+def predict(tracks: TrackRecords, step_s: float, camera: Four, image: Image, noises: NoiseTable, push: float) -> None:
     """Carry the tracks to the next frame, of which nothing else is known yet."""
+    noise = noises[0]
     for row in range(len(tracks)):
         track = tracks[row]
         motion.predict(track.state, step_s, track.missed, image, noise, push)
@@ -41,9 +42,10 @@ def take_flow(
     boxes: Floats2D,
     confidence: Floats1D,
     image: Image,
-    noise: Noise,
+    noises: NoiseTable,
     setting: float,
 ) -> None:
+    noise = noises[0]
     for n in range(len(rows)):
         track = tracks[rows[n]]
         track.confidence = 0.0 if track.before_cut else confidence[n]
@@ -82,9 +84,10 @@ def take_detections(
     found: CandidateRecords,
     partners: Ints1D,
     image: Image,
-    noise: Noise,
+    noises: NoiseTable,
     setting: float,
 ) -> None:
+    noise = noises[0]
     for row in range(len(tracks)):
         if partners[row] >= 0:
             detection = found[partners[row]]

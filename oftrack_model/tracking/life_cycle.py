@@ -7,7 +7,7 @@ import numpy as np
 from oftrack_model.kernels import Bools1D, Ints1D, Record, Singles1D, helper, kernel
 from oftrack_model.settings import Settings
 from oftrack_model.tracking import motion
-from oftrack_model.tracking.motion import POSITION, MotionNoise, Noise
+from oftrack_model.tracking.motion import POSITION, MotionNoise, NoiseTable
 from oftrack_model.tracking.observation import CandidateRecords, Candidates, Observation
 from oftrack_model.tracking.positions import Four, Image, four, iou
 from oftrack_model.tracking.tracks import HISTORY, HISTORY_S, MAX_OBJECTS, TrackRecords, Tracks
@@ -28,7 +28,7 @@ def to_start(found: Candidates, is_free: np.ndarray, settings: Settings) -> np.n
 def newborn(found: Candidates, keys: np.ndarray, seen: Observation, settings: Settings, noise: MotionNoise) -> Tracks:
     tracks = Tracks.zeros(len(found))
     where = seen.time_s, _fovea(seen), seen.image
-    _start(tracks.records, found.records, keys, *where, noise.record, settings.detection_noise)
+    _start(tracks.records, found.records, keys, *where, noise.table, settings.detection_noise)
     return tracks
 
 
@@ -99,10 +99,11 @@ def _start(
     time_s: float,
     fovea: Four,
     image: Image,
-    noise: Noise,
+    noises: NoiseTable,
     setting: float,
 ) -> None:
     """`tracks` are zeros."""
+    noise = noises[0]
     for row in range(len(tracks)):
         track, detection = tracks[row], found[row]
         errors = motion.detection_errors(detection.score, noise, setting)

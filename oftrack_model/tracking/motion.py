@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from oftrack_model.kernels import Floats2D, Floats3D, helper, kernel, record_type
+from oftrack_model.kernels import Floats2D, Floats3D, helper, kernel, record_type, table_type
 from oftrack_model.tracking.positions import (
     ASPECT,
     HEIGHT,
@@ -54,14 +54,20 @@ class MotionNoise:
     completion: np.ndarray  # (2,) the share of lost width and height that is given back to a partly hidden box
 
     @cached_property
+    def table(self) -> np.ndarray:
+        """The same numbers as an array of one record, which a kernel is called with far more quickly than a record."""
+        return np.array([tuple(getattr(self, name) for name in _NOISE.names or ())], (np.record, _NOISE))
+
+    @property
     def record(self) -> np.record:
-        """The same numbers, as kernels take them."""
-        return np.rec.fromrecords([tuple(getattr(self, name) for name in _NOISE.names or ())], _NOISE)[0]
+        """As the helpers take them."""
+        return self.table[0]
 
 
 _SHAPES = {"fade_s": (2, 4), "completion": (2,), "least_size": (), "jolt": (), "flow_doubt": (), "detection_doubt": ()}
 _NOISE = np.dtype([(each.name, float, _SHAPES.get(each.name, (4,))) for each in fields(MotionNoise)])
 Noise = Annotated[Any, record_type(_NOISE)]
+NoiseTable = Annotated[np.ndarray, table_type(_NOISE)]
 
 
 @helper
@@ -204,7 +210,8 @@ def smooth(
 
 
 @kernel
-def _extrapolate(states: Floats3D, steps_s: Floats2D, noise: Noise, positions: Floats3D) -> None:
+def _extrapolate(states: Floats3D, steps_s: Floats2D, noises: NoiseTable, positions: Floats3D) -> None:
+    noise = noises[0]
     for row in range(len(states)):
         for step in range(steps_s.shape[1]):
             step_s = steps_s[row, step]
@@ -217,7 +224,7 @@ def _extrapolate(states: Floats3D, steps_s: Floats2D, noise: Noise, positions: F
 def extrapolate(states: np.ndarray, steps_s: np.ndarray, noise: MotionNoise) -> np.ndarray:
     """The (N, T, 4) boxes of (N, 5, 4) states after each of (N, T) durations, which may be negative."""
     positions = np.empty((*steps_s.shape, 4))
-    _extrapolate(states, steps_s, noise.record, positions)
+    _extrapolate(states, steps_s, noise.table, positions)
     return boxes_at(positions.reshape(-1, 4)).reshape(positions.shape)
 
 

@@ -29,7 +29,7 @@ def first_state() -> State:
 
 def step(before: State, seen: Observation, settings: Settings, fitted: Fitted, counter: Counter) -> Outcome:
     """`before` is left as it is."""
-    known, time_s, image, noise = before.appearance, seen.time_s, seen.image, fitted.motion.record
+    known, time_s, image, noise = before.appearance, seen.time_s, seen.image, fitted.motion.table
     doubt = 1.0 if seen.detections is None else filtering.repetition(time_s - before.keyframe_s)
 
     # 1. Predict.
@@ -91,7 +91,7 @@ def predict(before: State, seen: Observation, settings: Settings, fitted: Fitted
     """A copy of the tracks, at the time of `seen`."""
     tracks, step_s = before.tracks.copy(), seen.time_s - before.time_s
     camera = seen.camera.shift_px + seen.camera.jolt_px if seen.camera else (0.0, 0.0, 0.0, 0.0)
-    filtering.predict(tracks.records, step_s, camera, seen.image, fitted.motion.record, settings.acceleration)
+    filtering.predict(tracks.records, step_s, camera, seen.image, fitted.motion.table, settings.acceleration)
     return tracks
 
 

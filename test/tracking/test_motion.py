@@ -28,7 +28,7 @@ def transition():
 def predict(states, noise=NOISE, step_s=STEP_S):
     tracks = Tracks.zeros(1)
     tracks.states = states
-    filtering.predict(tracks.records, step_s, (0.0,) * 4, IMAGE, noise.record, PUSH)
+    filtering.predict(tracks.records, step_s, (0.0,) * 4, IMAGE, noise.table, PUSH)
     return tracks.states
 
 
