@@ -17,43 +17,55 @@ def suppress(found: Detections, max_iou: float) -> Detections:
     if len(found) < 2:
         return found
     order = (-found.scores).argsort(kind="stable")
-    boxes, scores, class_ids = found.boxes.take(order, 0), found.scores.take(order), found.class_ids.take(order)
-    kept, means = scores > 0, np.empty(boxes.shape, np.float32)
-    count = _suppress(boxes, scores, class_ids, max_iou, kept, means)
+    sides, scores, class_ids = found.boxes.T.take(order, 1), found.scores.take(order), found.class_ids.take(order)
+    kept, means = scores > 0, np.empty((len(order), 4), np.float32)
+    count = _suppress(sides, scores, class_ids, max_iou, np.empty_like(scores), np.empty_like(order), kept, means)
     return Detections(means[:count], scores[kept], class_ids[kept])
 
 
 @helper
-def _overlap(boxes: np.ndarray, first: int, second: int, min_iou: float) -> bool:
-    """Whether the IoU of two rows is above `min_iou`. It is not if either has no area or is not a number."""
-    a, b = boxes[first], boxes[second]
-    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
-    union = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - width * height
-    return (width > 0) & (height > 0) & (width * height > min_iou * union)
+def _fill_ious(sides: np.ndarray, own: int, ious: np.ndarray) -> None:
+    """Of one box with each. The processor takes several at once, since `sides` is (4, N) and nothing is skipped."""
+    left, top, right, bottom = sides[0, own], sides[1, own], sides[2, own], sides[3, own]
+    area, zero = (right - left) * (bottom - top), np.float32(0)
+    for other in range(len(ious)):
+        x1, y1, x2, y2 = sides[0, other], sides[1, other], sides[2, other], sides[3, other]
+        shared = max(min(right, x2) - max(left, x1), zero) * max(min(bottom, y2) - max(top, y1), zero)
+        ious[other] = shared / (area + (x2 - x1) * (y2 - y1) - shared)
 
 
 @kernel
 def _suppress(
-    boxes: Singles2D, scores: Singles1D, class_ids: Ints1D, max_iou: float, kept: Bools1D, means: Singles2D
+    sides: Singles2D,
+    scores: Singles1D,
+    class_ids: Ints1D,
+    max_iou: float,
+    ious: Singles1D,
+    voters: Ints1D,
+    kept: Bools1D,
+    means: Singles2D,
 ) -> int:
-    """The rows are by falling score. Strikes the suppressed from `kept`, lists the others' `means`, and counts them."""
-    for row in range(len(boxes)):
-        if kept[row]:
-            for other in range(row + 1, len(boxes)):
-                if kept[other] and class_ids[other] == class_ids[row] and _overlap(boxes, row, other, max_iou):
+    """Strikes the suppressed from `kept`, lists the others' `means`, and counts them. `ious` and `voters` are scratch."""
+    for own in range(len(scores)):
+        if kept[own]:
+            _fill_ious(sides, own, ious)
+            for other in range(len(scores)):
+                if ious[other] > np.float32(max_iou) and other > own and class_ids[other] == class_ids[own]:
                     kept[other] = False
     count = 0
-    for row in range(len(boxes)):
-        if kept[row]:
-            mean, total = means[count], scores[row] ** 2
+    for own in range(len(scores)):
+        if kept[own]:
+            _fill_ious(sides, own, ious)
+            votes, total = 0, 1.0 * (scores[own] * scores[own])
+            for other in range(len(scores)):
+                is_copy = ious[other] > VOTER_IOU and class_ids[other] == class_ids[own] and not kept[other]
+                if is_copy and scores[other] >= VOTER_SCORE:
+                    voters[votes], votes, total = other, votes + 1, total + scores[other] * scores[other]
             for side in range(4):
-                mean[side] = boxes[row, side]
-            for other in range(len(boxes)):
-                may_vote = (not kept[other]) & (scores[other] >= VOTER_SCORE) & (class_ids[other] == class_ids[row])
-                if may_vote and _overlap(boxes, row, other, VOTER_IOU):
-                    total += scores[other] ** 2
-                    for side in range(4):
-                        mean[side] += (boxes[other, side] - mean[side]) * scores[other] ** 2 / total
+                pull = 0.0
+                for other in voters[:votes]:
+                    pull += (sides[side, other] - sides[side, own]) * scores[other] ** 2
+                means[count, side] = sides[side, own] + pull / total
             count += 1
     return count
 
