@@ -7,6 +7,8 @@ shows none, apart from noise, hot pixels and text that the camera burns in.
 import cv2
 import numpy as np
 
+from oftrack_model.kernels import Singles2D, helper, kernel
+
 _CELL_PX = 4  # edges are measured at this spacing, at which a blur of sigma 8 pixels or more leaves none
 _LEAST_STEP = 10  # grey levels; a weaker edge is no use to a detector
 _LEAST_SHARE = 0.15  # of the image's contrast; a sharp edge has 0.5 or more of its own
@@ -46,10 +48,29 @@ def blindness(image_bgr: np.ndarray) -> str:
 def _is_plainly_sharp(image_bgr: np.ndarray, cell_px: int) -> bool:
     """Settles nearly every frame of a working camera from a few rows of its middle half."""
     height = len(image_bgr)
-    lines = image_bgr[height // 4 : -height // 4 : max(height // 24, 1), ::cell_px, 1].astype(np.int16)
-    bends = np.abs(lines[:, :-2] - 2 * lines[:, 1:-1] + lines[:, 2:])
-    sharp = bends > max(40, 5 * bends.mean())
-    return int(np.count_nonzero(sharp.sum(axis=1) > 3)) >= 3  # more than hot pixels would give
+    lines = image_bgr[height // 4 : -height // 4 : max(height // 24, 1), ::cell_px, 1]
+    return _count_sharp(lines.astype(np.float32, order="C")) >= 3  # more than hot pixels would give
+
+
+@helper
+def _bend(line: np.ndarray, start: int) -> float:
+    return abs(line[start] - 2.0 * line[start + 1] + line[start + 2])
+
+
+@kernel
+def _count_sharp(lines: Singles2D) -> int:
+    """How many lines have several second differences that stand out among those of all."""
+    places, total, count = lines.shape[1] - 2, 0.0, 0
+    for row in range(len(lines)):
+        for start in range(places):
+            total += _bend(lines[row], start)
+    least = max(40.0, 5 * total / (len(lines) * places))
+    for row in range(len(lines)):
+        sharp = 0
+        for start in range(places):
+            sharp += _bend(lines[row], start) > least
+        count += sharp > 3
+    return count
 
 
 def _bends(cells: np.ndarray) -> np.ndarray:
