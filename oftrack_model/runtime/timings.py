@@ -40,5 +40,5 @@ class _Stopwatch:
         timings = self._timings
         own_s = time.perf_counter() - timings.thread.measured_s - self._start_s
         timings.thread.measured_s += own_s
-        seconds, calls = timings.get(self._stage, Spent())
+        seconds, calls = timings.get(self._stage, (0.0, 0))
         timings[self._stage] = Spent(seconds + own_s, calls + 1)

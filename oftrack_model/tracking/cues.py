@@ -41,8 +41,7 @@ class Pairs(NamedTuple):
 def status_cues(tracks: Tracks, seen: View, time_s: float, image: Image) -> tuple[np.ndarray, np.ndarray]:
     """(N, STATUS_CUES), and how much of each box is behind another. In front is lower in the image."""
     cues, covered = np.empty((len(tracks), STATUS_CUES), np.float32), np.empty(len(tracks))
-    _track_cues(tracks.records, seen.records, time_s, image, cues)
-    _rivalry_cues(tracks.records, seen.records, image, cues, covered)
+    _status_cues(tracks.records, seen.records, time_s, image, cues, covered)
     return cues, covered
 
 
@@ -55,11 +54,8 @@ def pair_cues(tracks: Tracks, seen: View, known: Appearance, found: Candidates, 
     tables = tracks.records, predicted.records, seen.records, found.records
     rows, columns, counts = near_pairs(tracks, predicted, seen, found, image)
     cues, ious = np.zeros((len(rows), MATCH_CUES), np.float32), np.empty(len(rows))
-    jolt = _overlaps(*tables[1:], rows, columns, ious, np.empty(len(rows)))
-    _motion_cues(*tables, rows, columns, ious, jolt, with_flow, image, cues)
-    own = np.empty((len(tracks), TRACK_CUES), np.float32)
-    _track_cues(tracks.records, seen.records, frame.time_s, image, own)
-    _context_cues(own, found.records, rows, columns, counts, cues)
+    _motion_cues(*tables, rows, columns, with_flow, image, np.empty(len(rows)), ious, cues)
+    _context_cues(tracks.records, seen.records, found.records, rows, columns, counts, frame.time_s, image, cues)
     if frame.appearance is not None:
         likeness.fill_cues(known, frame.appearance, rows, columns, cues, PAIR_CUES)
         fill_products(cues)
@@ -76,20 +72,29 @@ def fill_products(cues: Singles2D) -> None:
         cues[pair, -1] = cosine * cues[pair, FIRST_TRACK_CUE + 8]
 
 
-@kernel
-def _track_cues(tracks: TrackRecords, view: ViewRecords, time_s: float, image: Image, cues: Singles2D) -> None:
-    """Fills the first TRACK_CUES of each row."""
-    for row in range(len(tracks)):
-        track, seen, own = tracks[row], view[row], cues[row]
-        size, history = math.sqrt(seen.sides[0] * seen.sides[1]), track.history
-        own[0] = math.log1p((time_s - track.detected_s) * 10)
-        own[1] = math.log1p(min(track.hits - 1.0, 8.0))
-        own[2] = math.log1p(math.sqrt(track.prior[PP, 0]) * 4 / size)
-        own[3] = math.log1p(min(size * 40 / image.scale_px, 8.0))
-        own[4], own[5], own[6] = track.confidence, track.confidence < 0, seen.inside
-        own[7], own[8] = track.covered, track.before_cut
-        for k in range(TRACK_CUES - 9):
-            own[9 + k] = history[k // len(HISTORY), k % len(HISTORY)]
+@helper
+def _log1p(value: float) -> float:
+    """Several times as quick as `math.log1p`, and as exact as a cue needs. Likewise `_tanh`."""
+    return math.log(1 + value)
+
+
+@helper
+def _tanh(value: float) -> float:
+    return 1 - 2 / (math.exp(min(2 * value, 50.0)) + 1)
+
+
+@helper
+def _track_cues(track: Record, seen: Record, time_s: float, image: Image, own: np.ndarray) -> None:
+    """Fills the first TRACK_CUES of `own`."""
+    size = math.sqrt(seen.sides[0] * seen.sides[1])
+    own[0] = _log1p((time_s - track.detected_s) * 10)
+    own[1] = _log1p(min(track.hits - 1.0, 8.0))
+    own[2] = _log1p(math.sqrt(track.prior[PP, 0]) * 4 / size)
+    own[3] = _log1p(min(size * 40 / image.scale_px, 8.0))
+    own[4], own[5], own[6] = track.confidence, track.confidence < 0, seen.inside
+    own[7], own[8] = track.covered, track.before_cut
+    for k in range(TRACK_CUES - 9):
+        own[9 + k] = track.history[k // len(HISTORY), k % len(HISTORY)]
 
 
 @helper
@@ -99,10 +104,13 @@ def _strength(track: Record, row: int) -> float:
 
 
 @kernel
-def _rivalry_cues(tracks: TrackRecords, view: ViewRecords, image: Image, cues: Singles2D, covered: Floats1D) -> None:
-    """How far better tracks overlap each track, how far those in front cover it, and how fast it leaves the image."""
+def _status_cues(
+    tracks: TrackRecords, view: ViewRecords, time_s: float, image: Image, cues: Singles2D, covered: Floats1D
+) -> None:
+    """After the TRACK_CUES: how far better tracks overlap a track, those in front cover it, and it leaves the image."""
     for row in range(len(tracks)):
         track, seen, own = tracks[row], view[row], cues[row]
+        _track_cues(track, seen, time_s, image, own)
         own_box, strength = four(seen.box), _strength(track, row)
         overlap = share = hidden = threat = 0.0
         for other in range(len(tracks)):
@@ -119,7 +127,7 @@ def _rivalry_cues(tracks: TrackRecords, view: ViewRecords, image: Image, cues: S
         own[-5], own[-4], own[-3], own[-2], covered[row] = overlap, share, hidden, threat, hidden
         offset = track.state[POSITION, 0] - image.centre_px
         outwards = (1.0 * (offset > 0) - (offset < 0)) * track.state[VELOCITY, 0]
-        own[-1] = math.tanh(outwards / seen.sides[0]) if seen.inside < 1 else 0.0
+        own[-1] = _tanh(outwards / seen.sides[0]) if seen.inside < 1 else 0.0
 
 
 @helper
@@ -132,19 +140,11 @@ def _miss(predicted: Record, detection: Record, axis: int) -> float:
     return miss + detection.hidden[axis] * lost / 2
 
 
-@kernel
-def _overlaps(
-    predicted: ViewRecords,
-    view: ViewRecords,
-    found: CandidateRecords,
-    rows: Ints1D,
-    columns: Ints1D,
-    ious: Floats1D,
-    scratch: Floats1D,
+@helper
+def _jolt(
+    predicted: ViewRecords, found: CandidateRecords, rows: Ints1D, columns: Ints1D, ious: Floats1D, scratch: Floats1D
 ) -> Two:
-    """Fills the pairs' `ious`. Returns the miss that the likely pairs share, which is a jolt of the camera."""
-    for pair in range(len(rows)):
-        ious[pair] = iou(four(view[rows[pair]].box), four(found[columns[pair]].box))
+    """The miss that the likely pairs share, which is a jolt of the camera."""
     across = down = 0.0
     for axis in range(2):
         count = 0
@@ -158,7 +158,7 @@ def _overlaps(
 
 @helper
 def _squashed(value: float) -> float:
-    return math.log1p(min(abs(value), 50.0))
+    return _log1p(min(abs(value), 50.0))
 
 
 @kernel
@@ -169,13 +169,16 @@ def _motion_cues(
     found: CandidateRecords,
     rows: Ints1D,
     columns: Ints1D,
-    ious: Floats1D,
-    jolt: Two,
     with_flow: bool,
     image: Image,
+    scratch: Floats1D,
+    ious: Floats1D,
     cues: Singles2D,
 ) -> None:
-    """Fills the PAIR_CUES, but for those of rivals."""
+    """Fills the pairs' `ious`, and their PAIR_CUES but for those of rivals."""
+    for pair in range(len(rows)):
+        ious[pair] = iou(four(view[rows[pair]].box), four(found[columns[pair]].box))
+    jolt = _jolt(predictions, found, rows, columns, ious, scratch)
     for pair in range(len(rows)):
         row, detection, own = rows[pair], found[columns[pair]], cues[pair]
         predicted, seen, prior = predictions[row], view[row], tracks[row].prior
@@ -186,11 +189,11 @@ def _motion_cues(
             own[4 + axis] = _squashed(shift * shift / (prior[PP, axis] + unit * unit * 16 * 0.004))
             own[6 + axis] = _squashed(growth * growth / (prior[PP, axis + 2] + 0.004))
             own[8 + axis] = _squashed((shift - jolt[axis]) / unit)  # what is left if the camera jolted
-            own[14 + axis] = math.tanh(growth * 3)
+            own[14 + axis] = _tanh(growth * 3)
             if with_flow:  # how much better flow explains the detection, in distance
-                own[17] += own[axis] - math.log1p(abs(detection.position[axis] - seen.position[axis]) / unit)
+                own[17] += own[axis] - _log1p(abs(detection.position[axis] - seen.position[axis]) / unit)
         # What is left of the shift if the object stands still as the camera nears it.
-        loomed = (predicted.position[0] - image.centre_px) * math.expm1(_miss(predicted, detection, HEIGHT))
+        loomed = (predicted.position[0] - image.centre_px) * (math.exp(_miss(predicted, detection, HEIGHT)) - 1)
         own[10] = _squashed((_miss(predicted, detection, 0) - loomed) / (seen.sides[0] / 4))
         overlap = iou(four(predicted.box), four(detection.box))
         own[13], own[16] = overlap, ious[pair] - overlap
@@ -198,15 +201,26 @@ def _motion_cues(
 
 @kernel
 def _context_cues(
-    of_tracks: Singles2D, found: CandidateRecords, rows: Ints1D, columns: Ints1D, counts: Ints1D, cues: Singles2D
+    tracks: TrackRecords,
+    view: ViewRecords,
+    found: CandidateRecords,
+    rows: Ints1D,
+    columns: Ints1D,
+    counts: Ints1D,
+    time_s: float,
+    image: Image,
+    cues: Singles2D,
 ) -> None:
     """Fills each pair's numbers of rivals, its DETECTION_CUES and its TRACK_CUES."""
     for pair in range(len(rows)):
         row, detection, own = rows[pair], found[columns[pair]], cues[pair]
-        own[11], own[12] = _squashed(counts[row] - 1.0), _squashed(counts[len(of_tracks) + columns[pair]] - 1.0)
+        own[11], own[12] = _squashed(counts[row] - 1.0), _squashed(counts[len(tracks) + columns[pair]] - 1.0)
         own[FIRST_DETECTION_CUE] = detection.score
         for axis in range(2):
             own[FIRST_DETECTION_CUE + 1 + axis] = abs(detection.cut[axis])
             own[FIRST_DETECTION_CUE + 3 + axis] = abs(detection.hidden[axis])
-        for k in range(TRACK_CUES):
-            own[FIRST_TRACK_CUE + k] = of_tracks[row, k]
+        if pair and rows[pair - 1] == row:
+            for k in range(FIRST_TRACK_CUE, FIRST_TRACK_CUE + TRACK_CUES):
+                own[k] = cues[pair - 1, k]
+        else:
+            _track_cues(tracks[row], view[row], time_s, image, own[FIRST_TRACK_CUE:])

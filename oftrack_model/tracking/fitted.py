@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from oftrack_model.errors import OFTrackError
-from oftrack_model.kernels import Singles1D, Singles2D, kernel
+from oftrack_model.kernels import Singles2D, kernel
 from oftrack_model.tracking.motion import MotionNoise
 
 FORMAT = 1
@@ -30,7 +30,7 @@ class Scorer:
         values = np.asarray(cues, np.float32)
         for number, (weights, biases) in enumerate(self.layers, 1):
             values = values.dot(weights)
-            _activate(values, biases, 0.0 if number < len(self.layers) else -math.inf)
+            _activate(values, biases[None], 0.0 if number < len(self.layers) else -math.inf)
         return values
 
     def chances(self, cues: np.ndarray) -> np.ndarray:
@@ -41,10 +41,12 @@ class Scorer:
 
 
 @kernel
-def _activate(values: Singles2D, biases: Singles1D, floor: float) -> None:
+def _activate(values: Singles2D, biases: Singles2D, floor: float) -> None:
+    least = np.float32(floor)
     for row in range(len(values)):
-        for column in range(min(values.shape[1], len(biases))):
-            values[row, column] = max(1.0 * (values[row, column] + biases[column]), floor)
+        for column in range(min(values.shape[1], biases.shape[1])):
+            value = values[row, column] + biases[0, column]
+            values[row, column] = least if value < least else value
 
 
 @kernel

@@ -44,9 +44,10 @@ def record_keyframe(
 
 def show_and_keep(tracks: Tracks, view: View, returns: np.ndarray, time_s: float, settings: Settings) -> np.ndarray:
     """Sets `tracks.shown`, and returns which tracks live on. `returns` is each one's chance of being detected again."""
-    tables, kept = (tracks.records, view.records, returns, time_s - EPSILON_S), np.empty(len(tracks), bool)
-    _show(*tables, settings.show_score, settings.confirm_score, settings.coast_s, settings.hold_s, settings.hold_chance)
-    _keep(*tables, settings.end_chance, max(settings.max_lost_s, settings.hold_s), kept)
+    kept = np.empty(len(tracks), bool)
+    showing = settings.show_score, settings.confirm_score, settings.coast_s, settings.hold_s, settings.hold_chance
+    ending = settings.end_chance, max(settings.max_lost_s, settings.hold_s)
+    _show_and_keep(tracks.records, view.records, returns, time_s - EPSILON_S, *showing, *ending, kept)
     if len(kept) > MAX_OBJECTS:
         kept[np.lexsort((-tracks.scores, -tracks.detected_s))[MAX_OBJECTS:]] = False
     return kept
@@ -142,7 +143,7 @@ def _record(
 
 
 @kernel
-def _show(
+def _show_and_keep(
     tracks: TrackRecords,
     view: ViewRecords,
     returns: Singles1D,
@@ -152,6 +153,9 @@ def _show(
     coast_s: float,
     hold_s: float,
     hold_chance: float,
+    end_chance: float,
+    longest_s: float,
+    kept: Bools1D,
 ) -> None:
     for row in range(len(tracks)):
         track, inside = tracks[row], view[row].inside
@@ -162,20 +166,7 @@ def _show(
         held = track.shown & (hold_s > 0) & (undetected_s < hold_s) & (returns[row] > hold_chance) & (inside > 0.9)
         track.shown = (((track.score >= show_score) & recent & confirmed) | held) & (inside > 0.05)
 
-
-@kernel
-def _keep(
-    tracks: TrackRecords,
-    view: ViewRecords,
-    returns: Singles1D,
-    time_s: float,
-    end_chance: float,
-    longest_s: float,
-    kept: Bools1D,
-) -> None:
-    for row in range(len(tracks)):
-        track = tracks[row]
-        outside = (view[row].inside < 0.5) & (track.id > 0)  # it is in nobody's way, and the camera may turn back to it
+        outside = (inside < 0.5) & (track.id > 0)  # it is in nobody's way, and the camera may turn back to it
         hopeful = (not track.missed) | track.shown | (returns[row] > end_chance) | outside
         followed = (not track.missed) & (track.confidence > 0.5)
-        kept[row] = hopeful & ((time_s - track.detected_s < longest_s) | followed)
+        kept[row] = hopeful & ((undetected_s < longest_s) | followed)
