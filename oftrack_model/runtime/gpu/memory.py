@@ -3,7 +3,7 @@
 import ctypes
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,14 @@ class Layout:
         for name, spec in specs.items():
             self.offsets[name] = self.nbytes
             self.nbytes += -(-spec.nbytes // _ALIGNMENT) * _ALIGNMENT
+        self._bytes = ctypes.c_byte * self.nbytes  # a class, which is slow to make and is cached only weakly
 
     def addresses(self, start: int) -> dict[str, int]:
         return {name: start + offset for name, offset in self.offsets.items()}
 
     def arrays(self, block: "Block", keeping: object) -> dict[str, np.ndarray]:
         """Views of a pinned block, which keep `keeping` alive."""
-        memory: Any = (ctypes.c_byte * self.nbytes).from_address(block.address)
+        memory: Any = self._bytes.from_address(block.address)
         memory.keeping = keeping
         return {name: np.ndarray(*spec, memory, self.offsets[name]) for name, spec in self.specs.items()}
 
@@ -93,4 +94,4 @@ class DeviceArray:
     def __getitem__(self, rows: slice) -> "DeviceArray":
         start, stop, _ = rows.indices(self.shape[0])
         spec = Spec((stop - start, *self.shape[1:]), self.spec.dtype)
-        return replace(self, address=self.address + start * self.spec.nbytes // self.shape[0], spec=spec)
+        return DeviceArray(self.address + start * self.spec.nbytes // self.shape[0], spec, self.lease)
