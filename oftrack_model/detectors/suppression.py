@@ -19,7 +19,8 @@ def suppress(found: Detections, max_iou: float) -> Detections:
     order = (-found.scores).argsort(kind="stable")
     sides, scores, class_ids = found.boxes.T.take(order, 1), found.scores.take(order), found.class_ids.take(order)
     kept, means = scores > 0, np.empty((len(order), 4), np.float32)
-    count = _suppress(sides, scores, class_ids, max_iou, np.empty_like(scores), np.empty_like(order), kept, means)
+    scratch = np.empty((1, len(order)), np.float32), np.empty(len(order), np.int64)
+    count = _suppress(sides, scores, class_ids, max_iou, *scratch, kept, means)
     return Detections(means[:count], scores[kept], class_ids[kept])
 
 
@@ -40,12 +41,13 @@ def _suppress(
     scores: Singles1D,
     class_ids: Ints1D,
     max_iou: float,
-    ious: Singles1D,
+    scratch: Singles2D,
     voters: Ints1D,
     kept: Bools1D,
     means: Singles2D,
 ) -> int:
-    """Strikes the suppressed from `kept`, lists the others' `means`, and counts them. `ious` and `voters` are scratch."""
+    """Strikes the suppressed from `kept`, lists the others' `means`, and counts them. `voters` is scratch too."""
+    ious = scratch[0]
     for own in range(len(scores)):
         if kept[own]:
             _fill_ious(sides, own, ious)
