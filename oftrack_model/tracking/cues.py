@@ -75,7 +75,7 @@ def fill_products(cues: Singles2D) -> None:
 @helper
 def _log1p(value: float) -> float:
     """Several times as quick as `math.log1p`, and as exact as a cue needs. Likewise `_tanh`."""
-    return math.log(1 + value)
+    return math.log(np.float32(1 + value))
 
 
 @helper
