@@ -10,11 +10,12 @@ from oftrack_model import boxes as box
 from oftrack_model.errors import OFTrackError
 from oftrack_model.formats.classes import canonical
 from oftrack_model.image_files import decode_image
+from oftrack_model.kernels import Ints1D, Singles1D, Singles2D, kernel
 from oftrack_model.modes.neighbours import relate
 from oftrack_model.objects import Detections, TrackedFrame
 from oftrack_model.settings import Settings
-from oftrack_model.tracking.observation import Candidates
-from oftrack_model.tracking.positions import Image
+from oftrack_model.tracking.observation import CandidateRecords, Candidates
+from oftrack_model.tracking.positions import Image, four, put
 from oftrack_model.tracking.tracks import MAX_OBJECTS
 
 CONFUSABLE = ("car", "truck", "bus", "van")
@@ -41,7 +42,7 @@ class Screen:
         self.default_class_id = int(class_ids[0]) if len(class_ids) else 0  # of detections that name none
         self._mask = Mask(Path(settings.mask).expanduser()) if settings.mask else None
         usual, neutral = Settings.neutral_score, min(max(settings.neutral_score, 0.01), 0.99)
-        self._odds_factor = usual / (1 - usual) * (1 - neutral) / neutral
+        self._odds_factor = usual * (1 - neutral) / (neutral * (1 - usual))  # exactly 1 if they are equal
 
     def is_wanted(self, class_ids: np.ndarray) -> np.ndarray:
         return self._wanted[class_ids]
@@ -58,16 +59,31 @@ class Screen:
         order = order[kept[order]]
         check_count(len(order))
         candidates, distinct = Candidates.zeros(len(order)), np.empty(len(order), np.int64)
-        class_ids, scores = found.class_ids[order], found.scores[order].astype(float)
-        if self.settings.neutral_score != Settings.neutral_score:
-            scores = scores * self._odds_factor / (scores * self._odds_factor + 1 - scores)
-        candidates.boxes, candidates.scores, candidates.rows = found.boxes.take(order, 0), scores, rows[order]
-        candidates.class_ids, candidates.groups = class_ids, self._groups[class_ids]
+        columns = np.ascontiguousarray(found.boxes), found.scores, found.class_ids, rows
+        _gather(*columns, order, self._groups, self._odds_factor, candidates.records)
         count = relate(candidates.records, image, self.settings.nms_iou, distinct)
         return candidates if count == len(order) else candidates[distinct[:count]]
 
     def unmasked(self, tracked: TrackedFrame, image: Image) -> TrackedFrame:
         return tracked[~self._mask.hides(tracked.boxes, image.limits)] if self._mask else tracked
+
+
+@kernel
+def _gather(
+    boxes: Singles2D,
+    scores: Singles1D,
+    class_ids: Ints1D,
+    rows: Ints1D,
+    order: Ints1D,
+    groups: Ints1D,
+    odds_factor: float,
+    candidates: CandidateRecords,
+) -> None:
+    for n in range(len(order)):
+        own, source = candidates[n], order[n]
+        put(own.box, four(boxes[source]))
+        own.score = scores[source] * odds_factor / (1 + scores[source] * (odds_factor - 1))
+        own.class_id, own.group, own.row = class_ids[source], groups[class_ids[source]], rows[source]
 
 
 class Mask:
