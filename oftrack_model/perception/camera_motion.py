@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from oftrack_model.kernels import Singles2D, kernel
+from oftrack_model.kernels import Singles2D, helper, kernel
 
 WIDTH, HEIGHT = 160, 96  # of a thumbnail, whatever the image's aspect ratio
 RELIABLE = 0.1  # a peak's height: 1 for equal images, and up to about 0.08 for unrelated ones
@@ -14,6 +14,7 @@ TEXTURED_SHARE = 0.35  # of a thumbnail; with less, what moves is objects on a p
 RIVAL_SHARE = 0.4  # of the highest peak; a row of like objects gives several such, and the expected one is meant
 CLEAR = 0.35  # a fall from this to an unreliable peak in one short step is a cut
 
+_CELL_PX = 8  # of a thumbnail, in which texture is looked for
 _WINDOW = np.outer(np.hanning(HEIGHT), np.hanning(WIDTH)).astype(np.float32) ** 0.7
 # The finest detail is mostly noise, and leaving it out makes the peak a Gaussian, whose top is easy to find.
 _BAND = np.exp(-(np.fft.fftfreq(HEIGHT)[:, None] ** 2 + np.fft.fftfreq(WIDTH) ** 2) / (2 * 0.2**2))
@@ -33,10 +34,40 @@ def thumbnail(image_bgr: np.ndarray) -> np.ndarray:
 
 def spectrum(small: np.ndarray) -> np.ndarray | None:
     """A thumbnail's (HEIGHT, WIDTH, 2) Fourier transform, or None if it is too plain to show the camera's motion."""
-    detail = cv2.resize(cv2.Laplacian(small, -1), (WIDTH // 8, HEIGHT // 8), interpolation=cv2.INTER_AREA)
-    if np.count_nonzero(detail) < TEXTURED_SHARE * detail.size:
+    if small.shape != (HEIGHT, WIDTH):
+        raise ValueError(f"a thumbnail has the shape {HEIGHT, WIDTH}, not {small.shape}")
+    levels = small.astype(np.float32, order="C")
+    if not _is_textured(levels):
         return None
-    return cv2.dft((small - np.float32(cv2.mean(small)[0])) * _WINDOW, flags=cv2.DFT_COMPLEX_OUTPUT)
+    levels -= np.float32(cv2.mean(small)[0])
+    levels *= _WINDOW
+    return cv2.dft(levels, flags=cv2.DFT_COMPLEX_OUTPUT)
+
+
+@helper
+def _has_texture(levels: np.ndarray, top: int, left: int) -> bool:
+    """Whether the positive part of a cell's Laplacian averages over half a grey level. Borders are mirrors."""
+    total = 0.0
+    for row in range(top, top + _CELL_PX):
+        above, below = abs(row - 1), row + 1 if row + 1 < HEIGHT else row - 1
+        for column in range(left, left + _CELL_PX):
+            before, after = abs(column - 1), column + 1 if column + 1 < WIDTH else column - 1
+            around = levels[above, column] + levels[below, column] + levels[row, before] + levels[row, after]
+            total += max(around - 4.0 * levels[row, column], 0.0)
+        if total > 0.5 * _CELL_PX**2:
+            return True
+    return False
+
+
+@kernel
+def _is_textured(levels: Singles2D) -> bool:
+    cells = 0
+    for top in range(0, HEIGHT, _CELL_PX):
+        for left in range(0, WIDTH, _CELL_PX):
+            cells += _has_texture(levels, top, left)
+            if cells * _CELL_PX**2 >= TEXTURED_SHARE * HEIGHT * WIDTH:
+                return True
+    return False
 
 
 def shift(before: np.ndarray, after: np.ndarray, expected: tuple[float, float]) -> Shift:
