@@ -14,6 +14,7 @@ from oftrack_model.tracking.motion import MotionNoise
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("fitted.json")
+_LINEAR, _RELU, _SIGMOID = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +28,31 @@ class Scorer:
         object.__setattr__(self, "layers", layers)
 
     def __call__(self, cues: np.ndarray) -> np.ndarray:
-        values = np.asarray(cues, np.float32)
-        for number, (weights, biases) in enumerate(self.layers, 1):
-            values = values.dot(weights)
-            _activate(values, biases[None], 0.0 if number < len(self.layers) else -math.inf)
-        return values
+        return self._run(cues, _LINEAR)
 
     def chances(self, cues: np.ndarray) -> np.ndarray:
         """The log-odds as probabilities."""
-        values = self(cues)
-        _sigmoid(values)
+        return self._run(cues, _SIGMOID)
+
+    def _run(self, cues: np.ndarray, last_activation: int) -> np.ndarray:
+        values = np.asarray(cues, np.float32)
+        for number, (weights, biases) in enumerate(self.layers, 1):
+            values = values.dot(weights)
+            _activate(values, biases[None], _RELU if number < len(self.layers) else last_activation)
         return values
 
 
 @kernel
-def _activate(values: Singles2D, biases: Singles2D, floor: float) -> None:
-    least = np.float32(floor)
+def _activate(values: Singles2D, biases: Singles2D, activation: int) -> None:
+    """`biases` has one row."""
+    least = np.float32(0.0 if activation == _RELU else -math.inf)
     for row in range(len(values)):
         for column in range(min(values.shape[1], biases.shape[1])):
             value = values[row, column] + biases[0, column]
             values[row, column] = least if value < least else value
-
-
-@kernel
-def _sigmoid(values: Singles2D) -> None:
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            values[row, column] = 0.5 + 0.5 * math.tanh(0.5 * values[row, column])
+        if activation == _SIGMOID:
+            for column in range(values.shape[1]):
+                values[row, column] = 0.5 + 0.5 * math.tanh(0.5 * values[row, column])
 
 
 @dataclass(frozen=True, eq=False)
