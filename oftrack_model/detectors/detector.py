@@ -22,8 +22,11 @@ class Detector(Protocol):
     class_names: tuple[str, ...]
     reads_image: bool  # it needs `View.image`
 
-    def layout(self, height: int, width: int, fovea: bool) -> Layout:
-        """Its canvas for frames of this size, with a window if `fovea` asks for one and it can take one."""
+    def layout(self, height: int, width: int, fovea: bool, doubled: bool = False) -> Layout:
+        """Its canvas for frames of this size, with a window if `fovea` asks for one and it can take one.
+
+        A canvas that is `doubled` is for a camera whose keyframes are few among its frames: see `Layout.fit`.
+        """
 
     def start(
         self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]

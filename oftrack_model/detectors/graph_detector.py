@@ -51,8 +51,8 @@ class GraphDetector:
         assemble = partial(_graph, family, self.add_network, backend.on_device, precision)
         self._engines = Engines(backend, assemble, limit=16, resident=self.resident, background=True)
 
-    def layout(self, height: int, width: int, fovea: bool) -> Layout:
-        return Layout.fit(height, width, self._pixels, self._intake, fovea)
+    def layout(self, height: int, width: int, fovea: bool, doubled: bool = False) -> Layout:
+        return Layout.fit(height, width, self._pixels, self._intake, fovea, doubled)
 
     def start(
         self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]

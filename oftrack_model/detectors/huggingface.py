@@ -60,10 +60,10 @@ class HuggingFaceDetector:
         self.class_names, self._pixels = numbered(self._model.config.id2label), settings.input_pixels
         self._intake = _intake(self._processor.size, self._model.config)
 
-    def layout(self, height: int, width: int, fovea: bool) -> Layout:
+    def layout(self, height: int, width: int, fovea: bool, doubled: bool = False) -> Layout:
         if self._intake is None:
             return Layout(Letterbox.unchanged(height, width))
-        layout = Layout.fit(height, width, self._pixels, self._intake, fovea)
+        layout = Layout.fit(height, width, self._pixels, self._intake, fovea, doubled)
         if layout.window or self._intake != Intake():
             return layout
         return Layout(replace(layout.whole, canvas=layout.whole.content))  # these models need no padding

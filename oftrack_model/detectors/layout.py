@@ -39,8 +39,14 @@ class Layout:
 
     @classmethod
     @lru_cache(64)
-    def fit(cls, height: int, width: int, pixels: int, intake: Intake, fovea: bool) -> "Layout":
-        """A fixed size has a window only in the rows that its letterbox would waste."""
+    def fit(cls, height: int, width: int, pixels: int, intake: Intake, fovea: bool, doubled: bool = False) -> "Layout":
+        """A fixed size has a window only in the rows that its letterbox would waste.
+
+        A `doubled` canvas has twice the pixels, if it has a window and the frame has more pixels than that.
+        """
+        if doubled and 2 * pixels * BUDGET < height * width:
+            if (larger := cls.fit(height, width, 2 * pixels, intake, fovea)).window:
+                return larger
         plain = Letterbox.fit(height, width, pixels, intake)
         if not fovea or max(height, width) > MAX_ASPECT * min(height, width):
             return cls(plain)

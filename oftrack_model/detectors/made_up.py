@@ -46,8 +46,10 @@ class MadeUpScene:
         boxes = self._boxes + self._shifts[index % _PERIOD] * np.array([1, 0, 1, 0])
         return Detections(boxes, np.full(len(boxes), 0.9), np.full(len(boxes), self._class_id))
 
-    def layout(self, height: int, width: int, fovea: bool) -> Layout:
-        return self._real.layout(height, width, fovea) if self._real else Layout(Letterbox.unchanged(height, width))
+    def layout(self, height: int, width: int, fovea: bool, doubled: bool = False) -> Layout:
+        if self._real:
+            return self._real.layout(height, width, fovea, doubled)
+        return Layout(Letterbox.unchanged(height, width))
 
     def start(
         self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]

@@ -54,7 +54,7 @@ class SharedYolox(GraphDetector):
         super().__init__(*rest)
         self._maps, self.reads_image = maps, False
 
-    def layout(self, height: int, width: int, fovea: bool) -> Layout:
+    def layout(self, height: int, width: int, fovea: bool, doubled: bool = False) -> Layout:
         """The backbone has seen the encoder's canvas, which has no window."""
         return super().layout(height, width, False)
 

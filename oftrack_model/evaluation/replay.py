@@ -17,6 +17,8 @@ from oftrack_model.detectors.letterbox import Letterbox
 from oftrack_model.detectors.view import View
 from oftrack_model.formats import Labels
 from oftrack_model.io.frames import Frame
+from oftrack_model.modes.clock import Clock
+from oftrack_model.modes.keyframes import Keyframes
 from oftrack_model.modes.mode import Listener
 from oftrack_model.modes.tracker import Tracker
 from oftrack_model.objects import Detections
@@ -47,7 +49,13 @@ load_perception = cache(Perception)  # once in each process
 def remember(settings: Settings, frames: Iterable[Frame], classes: Sequence[str], folder: Path) -> list[Seen]:
     perception, kept = load_perception(settings), []
     observer = Observer(perception, replace(settings, classes=tuple(classes)))
+    clock, keyframes = Clock(settings.fps), Keyframes()
     for batch in _batches(frames, settings):
+        for frame in batch:  # every frame is detected, each as the mode would detect it
+            clock.tick(frame.stamp, settings.max_lost_s)
+            keyframes.due(clock.time_s, clock.period_s, settings.detect_every)
+            keyframes.mark(clock.time_s)
+        observer.has_sparse_keyframes = keyframes.are_sparse
         views = [observer.take(frame.image, frame.index) for frame in batch]
         observer.start(views, [True] * len(views), features=True)
         for frame, view in zip(batch, views):

@@ -67,6 +67,7 @@ class Mode(ABC):
             self._late_s, self._awaited_s = -math.inf, math.inf
         if self._has_detector:
             due = self._keyframes.due(frame.time_s, frame.period_s, self.settings.detect_every, self._is_unsure())
+            self.observer.has_sparse_keyframes = self._keyframes.are_sparse
             frame = frame._replace(detect=due and frame.given is None)
             if frame.is_keyframe:
                 self._keyframes.mark(frame.time_s)

@@ -23,6 +23,7 @@ from oftrack_model.tracking.tracks import TrackRecords, find
 from oftrack_model.tracking.view import view_of
 
 CALM_S = 0.045  # for so long after a calm frame, the Kalman filter answers alone: one frame at 25 or 30 Hz
+CALM_BETWEEN_KEYFRAMES_S = 0.14  # or until the next keyframe, where those are automatic and so come this soon
 CALM_INNOVATION = 0.2  # of a centre, in box widths plus box heights
 ALARM_SHARE = 0.4  # of the shown tracks losing their flow at once: a jolt, or something large passing
 UNSURE_S = 0.25  # a track that is younger, and scores half of what would show it, brings a keyframe forward
@@ -39,7 +40,7 @@ class Followed(NamedTuple):
 
 
 class Stream(Mode):
-    _calm_s = -math.inf  # the time of the last frame that the networks saw, if the filter predicted it well
+    _calm_until_s = -math.inf  # until this time the filter answers alone, since it predicted the last frame well
     _upcoming: tuple[np.ndarray, int] | None = None
     _started: View | None = None  # the upcoming frame, once the detector has it
 
@@ -80,12 +81,12 @@ class Stream(Mode):
             self.observer.start([self._started], [True], features=False)
 
     def _track_again(self, frames: list[Frame], extra: float) -> None:
-        self._calm_s = extra
+        self._calm_until_s = extra
         for frame in frames:
             self._track(frame)
 
     def _track(self, frame: Frame) -> Frame:
-        self._checkpoint(frame, self._calm_s)
+        self._checkpoint(frame, self._calm_until_s)
         if frame.view is None or self._skips_networks(frame):
             return self._step(frame, None)
         self._start([frame])
@@ -94,8 +95,9 @@ class Stream(Mode):
         if flow is not None and not frame.is_keyframe and self._is_alarming(flow):
             frame = self._as_keyframe(frame)
         frame = self._step(frame, flow)
-        calm = is_close and _is_calm(self.state.tracks.records, frame.time_s, self.settings.max_lost_s)
-        self._calm_s = frame.time_s if calm else -math.inf
+        until_s = frame.time_s + (CALM_BETWEEN_KEYFRAMES_S if self._keyframes.are_sparse else CALM_S)
+        calm = is_close and _is_calm(self.state.tracks.records, frame.time_s, until_s - self.settings.max_lost_s)
+        self._calm_until_s = until_s if calm else -math.inf
         return frame
 
     def _follow(self, frame: Frame) -> Flow | None:
@@ -143,7 +145,7 @@ class Stream(Mode):
         return Flow(rows, estimate.boxes[:, 0], estimate.confidence[:, 0])
 
     def _skips_networks(self, frame: Frame) -> bool:
-        return frame.time_s < self._calm_s + CALM_S and not frame.is_keyframe
+        return frame.time_s < self._calm_until_s and not frame.is_keyframe
 
     def _as_keyframe(self, frame: Frame) -> Frame:
         """If the tracker is free to choose its keyframes."""
@@ -165,7 +167,7 @@ class Stream(Mode):
 
 
 @kernel
-def _is_calm(tracks: TrackRecords, time_s: float, max_lost_s: float) -> bool:
+def _is_calm(tracks: TrackRecords, time_s: float, overdue_s: float) -> bool:
     """Whether the filter predicted every shown track well. It knows nothing yet of a new one's speed."""
     calm = True
     for row in range(len(tracks)):
@@ -174,7 +176,7 @@ def _is_calm(tracks: TrackRecords, time_s: float, max_lost_s: float) -> bool:
         for axis in range(2):
             innovation += abs(track.state[motion.POSITION, axis] - track.prior[motion.POSITION, axis]) / sides[axis]
         unforeseen = track.shown & ((innovation > CALM_INNOVATION) | (track.born_s == time_s))
-        # So long after its last detection, only flow keeps a track alive.
-        overdue = (not track.missed) & (time_s + CALM_S - track.detected_s > max_lost_s)
+        # Only flow would keep a track alive that was last detected before `overdue_s`.
+        overdue = (not track.missed) & (track.detected_s < overdue_s)
         calm &= not (unforeseen | overdue)
     return calm

@@ -60,7 +60,11 @@ class Networks:
         letterbox, streaming = Letterbox.fit(height, width, self._pixels), settings.mode == "stream"
         plans = []
         if detector := self.detector:
-            plans = detector.plans(detector.layout(height, width, settings.fovea), tuple(class_ids), not streaming)
+            usual, doubled = (detector.layout(height, width, settings.fovea, each) for each in (False, True))
+            plans = detector.plans(usual, tuple(class_ids), not streaming)
+            if doubled != usual and not settings.detect_every:
+                larger = detector.plans(doubled, tuple(class_ids), not streaming)
+                plans += [plan._replace(name=f"{plan.name}-doubled") for plan in larger]
         for batch in (1,) if streaming else batch_sizes(self.backend):
             plans.append(Plan(f"encoder-{batch}", self.encoder.engines, (letterbox, batch)))
         length = 1 if streaming else settings.section

@@ -23,6 +23,8 @@ class Observer:
         self._scans: WeakKeyDictionary[View, Scan] = WeakKeyDictionary()  # begun, and not yet read
         self._windows: WeakKeyDictionary[View, tuple[int, int, int, int]] = WeakKeyDictionary()
         self._fovea: Fovea | None = None
+        self._may_double = not settings.detect_every  # otherwise that canvas was not among the plans
+        self.has_sparse_keyframes = False  # the mode keeps it up to date
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -81,7 +83,8 @@ class Observer:
         detector, timings = self.perception.detector, self.perception.timings
         if detector is None:
             return
-        layout, corners = detector.layout(*views[0].letterbox.source, self._settings.fovea), [(0, 0)] * len(views)
+        doubled, corners = self._may_double and self.has_sparse_keyframes, [(0, 0)] * len(views)
+        layout = detector.layout(*views[0].letterbox.source, self._settings.fovea, doubled)
         if layout.window:
             with timings.measure("fovea"):
                 if self._fovea is None or self._fovea.layout != layout:
