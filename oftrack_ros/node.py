@@ -74,7 +74,7 @@ class TrackerNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _load(self) -> None:
-        perception = Perception(self._setup.tracker)
+        perception = Perception(self._setup.tracker, cameras=len(self._setup.cameras))
         perception.load()
         starts = first_ids(1 + len(self._setup.cameras))
         self._objects = Objects(self, self._setup, perception.class_names, starts[0])

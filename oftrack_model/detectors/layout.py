@@ -45,7 +45,8 @@ class Layout:
         A `doubled` canvas has twice the pixels, if it has a window and the frame has more pixels than that.
         """
         if doubled and 2 * pixels * BUDGET < height * width:
-            if (larger := cls.fit(height, width, 2 * pixels, intake, fovea)).window:
+            larger = cls.fit(height, width, 2 * pixels, intake, fovea)
+            if larger.window:
                 return larger
         plain = Letterbox.fit(height, width, pixels, intake)
         if not fovea or max(height, width) > MAX_ASPECT * min(height, width):

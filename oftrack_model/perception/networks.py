@@ -13,6 +13,7 @@ from oftrack_model.detectors.precision import Precision
 from oftrack_model.detectors.view import View
 from oftrack_model.detectors.yolox import SharedYolox
 from oftrack_model.manifest import Manifest
+from oftrack_model.perception.band import band_heights
 from oftrack_model.perception.features import FeatureNetwork
 from oftrack_model.perception.flow import FlowNetwork
 from oftrack_model.perception.reid import ReidNetwork
@@ -25,10 +26,12 @@ from oftrack_model.settings import Settings
 
 
 class Networks:
-    def __init__(self, settings: Settings, manifest: Manifest, backend: Backend | None, timings: Timings) -> None:
+    def __init__(
+        self, settings: Settings, manifest: Manifest, backend: Backend | None, cameras: int, timings: Timings
+    ) -> None:
         folder, name = sources.weights_folder(settings), sources.detector_name(settings)
         ranges = read_calibration(Path(settings.calibration).expanduser()) if settings.precision == "int8" else {}
-        self.backend = backend = backend or start_backend(settings.backend, settings.threads)
+        self.backend = backend = backend or start_backend(settings.backend, settings.threads, cameras)
         self.precision = backend.auto_precision if settings.precision == "auto" else settings.precision
         precision = Precision(self.precision, ranges, backend.on_device)
         shared = load_backbone(settings, manifest.backbone or (), folder) if manifest.features == "shared" else None
@@ -56,7 +59,7 @@ class Networks:
         return View(index, letterbox, frame, image)
 
     def plans(self, height: int, width: int, settings: Settings, class_ids: Sequence[int]) -> list[Plan]:
-        """Every graph that a camera with these settings can need, the smallest of each network first."""
+        """Every graph that a camera with these settings can need, the usual one of each network first."""
         letterbox, streaming = Letterbox.fit(height, width, self._pixels), settings.mode == "stream"
         plans = []
         if detector := self.detector:
@@ -67,6 +70,9 @@ class Networks:
                 plans += [plan._replace(name=f"{plan.name}-doubled") for plan in larger]
         for batch in (1,) if streaming else batch_sizes(self.backend):
             plans.append(Plan(f"encoder-{batch}", self.encoder.engines, (letterbox, batch)))
+        for rows in band_heights(letterbox) if detector and settings.fovea and self.encoder.takes_bands else ():
+            band = Letterbox.unchanged(rows, letterbox.canvas[1])
+            plans.append(Plan(f"encoder-{rows}-rows", self.encoder.engines, (band, 1)))
         length = 1 if streaming else settings.section
         for count in self.flow.object_buckets if settings.flow else ():
             plans.append(Plan(f"head-{count}", self.flow.heads, (letterbox.canvas, count, length)))

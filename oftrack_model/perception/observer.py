@@ -11,6 +11,7 @@ from oftrack_model.detectors.detector import Scan
 from oftrack_model.detectors.suppression import VOTER_SCORE, inside, suppress
 from oftrack_model.detectors.view import View
 from oftrack_model.objects import Detections
+from oftrack_model.perception.band import Band, rows_of
 from oftrack_model.perception.fovea import Fovea
 from oftrack_model.perception.perception import Perception
 from oftrack_model.runtime.flow_io import FlowEstimate, FlowRequest
@@ -23,6 +24,7 @@ class Observer:
         self._scans: WeakKeyDictionary[View, Scan] = WeakKeyDictionary()  # begun, and not yet read
         self._windows: WeakKeyDictionary[View, tuple[int, int, int, int]] = WeakKeyDictionary()
         self._fovea: Fovea | None = None
+        self._band = Band()
         self._may_double = not settings.detect_every  # otherwise that canvas was not among the plans
         self.has_sparse_keyframes = False  # the mode keeps it up to date
         self.configure(settings)
@@ -34,7 +36,7 @@ class Observer:
 
     def reset(self) -> None:
         """Forget where objects were."""
-        self._fovea = None
+        self._fovea, self._band = None, Band()
 
     def take(self, image_bgr: np.ndarray, index: int) -> View:
         """Fit a frame to the networks. The caller may reuse the image's memory once its `update` has returned.
@@ -48,7 +50,7 @@ class Observer:
         for run in _of_one_size([view for view in compress(views, detect) if view not in self._scans]):
             self._start_detector(run)
         for run in _of_one_size(views if features else ()):
-            self.perception.load().encoder.maps(run)
+            self._encode(run)
 
     def detect(self, view: View) -> Detections:
         """The wanted classes down to `min_score`, in source pixels. Call once for each keyframe, in order."""
@@ -73,11 +75,34 @@ class Observer:
 
     def describe(self, view: View, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The queries (N, Q) and unit embeddings (N, E) of (N, 4) boxes in source pixels."""
+        self._cover([view], boxes)
         return self.perception.describe(view, boxes)
 
     def follow(self, views: Sequence[View], request: FlowRequest) -> FlowEstimate:
         """Where the objects are in each of `views`, which are of one size."""
+        self._cover(views, request.starts)
         return self.perception.follow(views, request)
+
+    def _takes_bands(self, view: View) -> bool:
+        """Outside detections may come late, and the order of their arrival must not change the features."""
+        is_steered = self._settings.fovea and self.perception.has_detector and view.features is None
+        return is_steered and self.perception.load().encoder.takes_bands
+
+    def _encode(self, views: Sequence[View]) -> None:
+        encoder = self.perception.load().encoder
+        if self._takes_bands(views[0]) and (band := self._band.choose(views[0].letterbox)):
+            for view in views:
+                encoder.encode_band(view, band)
+        else:
+            encoder.maps(views)
+
+    def _cover(self, views: Sequence[View], boxes: np.ndarray) -> None:
+        """See that views of one size have features wherever the boxes are."""
+        if len(boxes) and self._takes_bands(views[0]):
+            self._band.learn(rows := rows_of(boxes, views[0].letterbox))
+            for view in views:
+                self.perception.load().encoder.require(view, rows)
+            self._encode(views)
 
     def _start_detector(self, views: Sequence[View]) -> None:
         detector, timings = self.perception.detector, self.perception.timings

@@ -29,7 +29,8 @@ class Perception:
     With outside detections there may never be an image, so then the networks are loaded when first needed.
     """
 
-    def __init__(self, settings: Settings, backend: "Backend | None" = None) -> None:
+    def __init__(self, settings: Settings, backend: "Backend | None" = None, cameras: int = 1) -> None:
+        """`cameras` is how many threads will use it at once. A CPU then shares its cores out among them."""
         self.settings, self.timings = settings, Timings()
         folder, name = sources.weights_folder(settings), sources.detector_name(settings)
         self._manifest = manifest = Manifest.read(folder)
@@ -39,7 +40,7 @@ class Perception:
             raise OFTrackError(f"shared features come from a YOLOX detector; use features=standalone with {name}")
         if settings.precision == "int8" and not settings.calibration:
             raise OFTrackError("int8 needs the setting calibration: `oftrack export --calibrate FOOTAGE` writes it")
-        self._backend, self._loading = backend, threading.Lock()
+        self._backend, self._cameras, self._loading = backend, cameras, threading.Lock()
         self._networks: Networks | None = None
         self.detector: Detector | None = None
         self.detection_file: DetectionFile | None = None  # its rows are outside detections, which a tracker looks up
@@ -61,7 +62,7 @@ class Perception:
             if self._networks is None:
                 from oftrack_model.perception.networks import Networks  # ONNX and the backends are slow to import
 
-                self._networks = Networks(self.settings, self._manifest, self._backend, self.timings)
+                self._networks = Networks(self.settings, self._manifest, self._backend, self._cameras, self.timings)
             return self._networks
 
     @property

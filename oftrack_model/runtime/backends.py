@@ -11,28 +11,28 @@ from oftrack_model.settings.models import BACKENDS
 log = logging.getLogger(__name__)
 
 
-def start_backend(name: str, threads: int = 0) -> Backend:
+def start_backend(name: str, threads: int = 0, cameras: int = 1) -> Backend:
     """The named backend, or for "auto" the fastest that starts."""
     if name != "auto":
         try:
-            return _start(name, threads)
+            return _start(name, threads, cameras)
         except OFTrackError as error:
             raise OFTrackError(f"backend {name} cannot start: {error}") from error
     causes: dict[str, list[str]] = {}
     for candidate in BACKENDS[1:-1]:
         try:
-            backend = _start(candidate, threads)
+            backend = _start(candidate, threads, cameras)
             break
         except OFTrackError as error:
             causes.setdefault(str(error), []).append(candidate)
     else:
-        backend = _start(BACKENDS[-1], threads)
+        backend = _start(BACKENDS[-1], threads, cameras)
     reasons = "".join(f"; not {' or '.join(names)}: {cause}" for cause, names in causes.items())
     log.info("backend %s, the fastest that starts here%s", backend.name, reasons)
     return backend
 
 
-def _start(name: str, threads: int) -> Backend:
+def _start(name: str, threads: int, cameras: int) -> Backend:
     if name == "tensorrt":
         from oftrack_model.runtime.gpu.tensorrt_backend import TensorRtBackend
         from oftrack_model.runtime.gpu.tensorrt_builder import EngineBuilder, import_tensorrt
@@ -48,10 +48,10 @@ def _start(name: str, threads: int) -> Backend:
     if name == "openvino":
         from oftrack_model.runtime.openvino_backend import OpenVinoBackend
 
-        return OpenVinoBackend(threads)
+        return OpenVinoBackend(threads, cameras)
     from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
 
-    return OnnxRuntimeBackend(threads)
+    return OnnxRuntimeBackend(threads, cameras)
 
 
 def _proven(backend: Backend) -> Backend:

@@ -20,9 +20,12 @@ class CpuBackend(ABC):
     on_device = False
     auto_precision = "fp32"
 
-    def __init__(self, threads: int = 0) -> None:
-        self.threads = threads
-        self._worker = ThreadPoolExecutor(1, "oftrack-detector")
+    def __init__(self, threads: int = 0, cameras: int = 1) -> None:
+        """Cameras run side by side, each on its share of the threads: a network's threads often wait for each other."""
+        total = threads or usable_cores()
+        self.streams = min(cameras, total)
+        self.threads = threads if self.streams == 1 else total // self.streams  # of one run; 0 is the library's choice
+        self._worker = ThreadPoolExecutor(self.streams, "oftrack-detector")
 
     @abstractmethod
     def load(self, graph: onnx.ModelProto) -> Function:

@@ -20,8 +20,8 @@ def import_onnxruntime() -> Any:
 class OnnxRuntimeBackend(CpuBackend):
     name = "onnxruntime"
 
-    def __init__(self, threads: int = 0) -> None:
-        super().__init__(threads)
+    def __init__(self, threads: int = 0, cameras: int = 1) -> None:
+        super().__init__(threads, cameras)
         self._onnxruntime = import_onnxruntime()
         self.version = f"ONNX Runtime {self._onnxruntime.__version__} on the CPU"
 

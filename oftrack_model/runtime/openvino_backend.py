@@ -2,8 +2,8 @@
 
 import io
 import sys
-import threading
 from functools import cache
+from queue import SimpleQueue
 from typing import Any
 
 import cv2
@@ -47,13 +47,14 @@ def shared_core() -> Any:
 class OpenVinoBackend(CpuBackend):
     name = "openvino"
 
-    def __init__(self, threads: int = 0) -> None:
-        super().__init__(threads)
+    def __init__(self, threads: int = 0, cameras: int = 1) -> None:
+        super().__init__(threads, cameras)
         openvino, self._core = import_openvino(), shared_core()
         self._config = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",  # its own default is bf16 or fp16 on CPUs that have them
-            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": str(self.streams),
+            "INFERENCE_NUM_THREADS": self.threads * self.streams,
             "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the robot
         }
         if self._core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16:
@@ -69,7 +70,7 @@ class OpenVinoBackend(CpuBackend):
             # Generating fused kernels for the head's many small steps doubles its loading time, and gains nothing.
             config = config | {"SNIPPETS_MODE": "DISABLE"}
             if graph.graph.name == "describe":  # it is done before a second thread would wake
-                config |= {"INFERENCE_NUM_THREADS": 1}
+                config |= {"INFERENCE_NUM_THREADS": self.streams}
         elif is_bf16(graph):
             config = config | {"INFERENCE_PRECISION_HINT": "bf16"}
         elif self._only_avx2:
@@ -87,7 +88,9 @@ class OpenVinoBackend(CpuBackend):
 
         key = f"{self._identity} {config}".encode() + content
         compiled = cached(f"{self.name}-{graph.graph.name}-{digest(key)}", build, restore)
-        request, lock = compiled.create_infer_request(), threading.Lock()
+        idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(self.streams):
+            idle.put(compiled.create_infer_request())
         ports = {name: port for port in compiled.inputs for name in port.get_names()}
         ports |= {each.name: port for each, port in zip(graph.graph.output, compiled.outputs)}
         sources, results, tensor = specs(graph.graph.input), specs(graph.graph.output), import_openvino().Tensor
@@ -95,10 +98,13 @@ class OpenVinoBackend(CpuBackend):
         def run(inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
             arrays = {name: np.require(inputs[name], spec.dtype, ("C", "W")) for name, spec in sources.items()}
             outputs = {name: np.empty(*spec) for name, spec in results.items()}
-            with lock:  # it works in the arrays' own memory; binding them here skips its slow Python dispatch
+            request = idle.get()
+            try:  # it works in the arrays' own memory; binding them here skips its slow Python dispatch
                 for name, array in (arrays | outputs).items():
                     request.set_tensor(ports[name], tensor(array, shared_memory=True))
                 request.infer(share_outputs=True)
+            finally:
+                idle.put(request)
             return outputs
 
         return run
