@@ -75,11 +75,13 @@ def play(what: str, rig: Rig, names: Sequence[str], images: list[Any], rate_hz: 
     sent_hz = (count - 1) / (time.perf_counter() - begun)
     rig.spin(2, lambda: len(rig.answers) == total)
     cpu_ms = 1000 * (rig.cpu_s() - cpu_s) / len(rig.answers)
+    rig.spin(1.2)  # for the last diagnostics
     median, high = np.percentile(rig.latencies_ms, [50, 95])
     share = len(rig.answers) / total
     result = f"{share:.1%} of {total}, sent at {sent_hz:.1f} Hz, with {rig.mean_tracks():.0f} tracks a frame"
     return [
         (f"{what}: frames answered", result, "at least 95%"),
+        (f"{what}: frames answered in a hurry, without the detector", f"{sum(rig.hurried.values()) / total:.1%}", ""),
         (f"{what}: latency", f"median {median:.1f} ms, 95th percentile {high:.1f} ms", ""),
         (f"{what}: the node's CPU time", f"{cpu_ms:.1f} ms an answer", ""),
     ]

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import psutil
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Quaternion, TransformStamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -60,6 +61,8 @@ class Rig:
         self.latencies_ms: list[float] = []
         self.answers: list[bytes] = []
         self.heard: set[str] = set()  # of the topics listened to
+        self.hurried: dict[str, int] = {}  # by camera, the frames that were answered without the detector
+        self._node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, DEPTH)
         for name in cameras:
             on_tracks = partial(self._on_tracks, name)
             self._node.create_subscription(Detection2DArray, f"{name}/tracks", on_tracks, 100, raw=True)
@@ -122,6 +125,10 @@ class Rig:
     def close(self) -> None:
         self._executor.shutdown()
         self._node.destroy_node()
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            self.hurried |= {status.name: int(each.value) for each in status.values if each.key == "frames hurried"}
 
     def _on_tracks(self, camera: str, message: bytes, info: dict[str, int]) -> None:
         if sent_ns := self._sent.pop((camera, _stamp_ns(message)), None):  # frames may share a stamp

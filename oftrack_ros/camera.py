@@ -49,7 +49,7 @@ class Camera:
     def start(self, on_failure: Callable[[Exception], None]) -> None:
         self._health.restart()
         self._placing.start(on_failure)
-        self._worker = Worker(self._pipeline.add_image, on_failure, self._settings.queue_size)
+        self._worker = Worker(self._track, on_failure, self._settings.queue_size)
         self._feed.start(on_failure)
 
     def stop(self) -> None:
@@ -109,6 +109,11 @@ class Camera:
     def _on_frame(self, arrival: Arrival) -> None:
         if self._worker:
             self._health.report(Count("dropped", self._worker.offer(arrival)))
+
+    def _track(self, arrival: Arrival) -> None:
+        if (worker := self._worker) and worker.is_behind and self.tracker.hurry():
+            self._health.report(Count("hurried"))
+        self._pipeline.add_image(arrival)
 
     def _on_detections(self, data: bytes, number: int | None) -> None:
         try:

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-COUNTS = ("received", "answered", "dropped", "lost in transport", "unreadable", "withheld", "of other publishers")
+COUNTS = (
+    "received",
+    "answered",
+    "hurried",
+    "dropped",
+    "lost in transport",
+    "unreadable",
+    "withheld",
+    "of other publishers",
+)
 _LOSS_TO_WARN_OF = 0.1
 
 
@@ -114,6 +123,7 @@ class Health:
         conditions = {
             "one frame is taking long, as when the networks compile for a new size": stalled,
             "dropping frames: they arrive faster than they are tracked": not stalled and recent["dropped"] > allowed,
+            "detecting fewer frames: they arrive faster than they can all be detected": recent["hurried"] > allowed,
             "frames are lost in transport; see Large images in docs/node.md": recent["lost in transport"] > allowed,
         }
         return [text for text, holds in conditions.items() if holds]

@@ -10,6 +10,7 @@ from typing import Any
 # The first frame waits for the networks to compile. The frames behind it are kept, if they can be caught up with soon.
 FIRST_BACKLOG = 32
 CATCH_UP_S = 1.0
+OVERLOAD_S = 30.0  # a worker counts as overloaded for so long after it drops a frame
 
 
 class Worker:
@@ -21,7 +22,7 @@ class Worker:
         self._calls: deque[Callable[[], None]] = deque()
         self._changed = threading.Condition()
         self._stopping = False
-        self._backlog_until = math.inf
+        self._backlog_until, self._overloaded_until = math.inf, 0.0
         self._thread = threading.Thread(target=self._run, name="tracker")
         self._thread.start()
 
@@ -33,6 +34,8 @@ class Worker:
             excess = max(len(self._frames) - size, 0)
             for _ in range(excess):
                 self._frames.popleft()
+            if excess:
+                self._overloaded_until = time.monotonic() + OVERLOAD_S
             self._changed.notify()
         return excess
 
@@ -45,6 +48,11 @@ class Worker:
     @property
     def waiting(self) -> int:
         return len(self._frames)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a frame is waiting during an overload. A burst that drops nothing is no overload."""
+        return bool(self._frames) and time.monotonic() < self._overloaded_until
 
     def stop(self) -> int:
         """Finish the frame in hand and the calls; returns how many waiting frames were dropped."""

@@ -16,6 +16,7 @@ class Keyframes:
         self._frames_since = 0
         self._last_s = -math.inf
         self._credit_s = 0.0
+        self._skips_next = False
         self.next_is_due = False  # whatever its stamp
         self.are_sparse = False  # they are automatic and about one frame in three or fewer, so each can take longer
 
@@ -25,12 +26,20 @@ class Keyframes:
         promised, self.next_is_due = self.next_is_due, every == 1 if every else period_s > EVERY_FRAME_ABOVE_S
         is_first, limit_s = self._last_s == -math.inf, EVERY_FRAME_ABOVE_S if self.are_sparse else SPARSE_BELOW_S
         self.are_sparse = period_s < limit_s and not (every or promised or is_first)  # one stamp tells no period
+        skipped, self._skips_next = self._skips_next, False
         if every:
             return self._frames_since >= every or is_first
+        if skipped:
+            return False
         interval_s = INTERVAL_S
         if unsure is not None:
             interval_s = max(SOONEST_S, INTERVAL_S - self._credit_s) if unsure else LATEST_S
         return promised or self.next_is_due or time_s - self._last_s > interval_s - 0.4 * period_s
+
+    def skip_next(self, every: int) -> bool:
+        """Leave the next frame undetected, if it is one of an automatic run of keyframes. Returns whether it is."""
+        self._skips_next = self.next_is_due and not (every or self._frames_since)
+        return self._skips_next
 
     def mark(self, time_s: float) -> None:
         """The detector runs on this frame."""

@@ -84,6 +84,9 @@ class Mode(ABC):
         """Whether a new track is waiting to be confirmed; None if the mode is not yet up to date."""
         return None
 
+    def hurry(self) -> bool:
+        return self._keyframes.skip_next(self.settings.detect_every)
+
     def flush(self) -> list[TrackedFrame]:
         return []
 

@@ -139,6 +139,14 @@ class Tracker:
         if self._mode and self._size_of(image_bgr) == self._size:
             self._mode.look_ahead(image_bgr, index)
 
+    def hurry(self) -> bool:
+        """For a live camera that is falling behind: answer the next frame by flow alone, which beats dropping it.
+
+        Returns whether the detector will be left out. It is only where `detect_every` is auto and would detect every
+        frame, and never twice in a row. A cut or a loss of flow still has that frame detected.
+        """
+        return self._mode is not None and self._mode.hurry()
+
     def add_detections(self, stamp: float, detections: Any) -> None:
         """Give an outside detector's results for a recent frame, or for one that is still to come.
 

@@ -28,6 +28,19 @@ def test_the_interval_in_a_settled_scene(
         assert tracker.observer.detected == list(range(0, 25, interval))
 
 
+@pytest.mark.parametrize(("rate_hz", "every", "skipped"), [(10, 0, [2, 4, 6]), (10, 1, []), (30, 0, [])])
+def test_a_hurry_skips_every_other_detection_of_a_slow_camera_at_most(
+    with_detector, scene, sprite, rate_hz, every, skipped
+):
+    street, frames, granted = scene(car := sprite(20, 60, (30, 0))), [], []
+    tracker = with_detector(lambda index: street.detections(index / rate_hz), detect_every=every)
+    for index in range(8):
+        granted += [index] * tracker.hurry()
+        frames += tracker.update(street.image(index / rate_hz), index / rate_hz)
+    assert granted == skipped and car.ids(frames) == [1] * 8
+    assert tracker.observer.detected == ([0, 4] if rate_hz == 30 else sorted(set(range(8)) - set(skipped)))
+
+
 def test_a_weak_new_track_brings_keyframes_forward_within_the_budget(with_detector, scene, sprite):
     street = scene(sprite(20, 20), sprite(200, 100, score=0.6, life_s=(0.5, 9)))
     tracker = with_detector(lambda index: street.detections(index / 30), confirm_score=0.7)

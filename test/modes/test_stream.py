@@ -29,6 +29,11 @@ def test_steady_motion_at_30_hz_spares_every_other_frame_but_not_the_one_after_a
     assert read == [0, 1, 3, *range(4, FRAMES, 2)] and overlap > 0.85
 
 
+def test_between_automatic_keyframes_steady_motion_spares_every_frame(follow, sprite):
+    read, overlap = follow([sprite(20, 20, (90, 0))], 30)
+    assert read == [0, 1, *range(4, FRAMES, 4)] and overlap > 0.85
+
+
 @pytest.mark.parametrize(("rate_hz", "every"), [(10, 4), (20, 4), (30, 1)])
 def test_a_slower_camera_and_keyframes_are_always_read(follow, sprite, rate_hz, every):
     assert follow([sprite(20, 20)], rate_hz, detect_every=every)[0] == list(range(FRAMES))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from oftrack_model import Detections
+from oftrack_model import Detections, Tracker
 from oftrack_model.boxes import iou
 from oftrack_model.detectors.layout import Layout
 from oftrack_model.detectors.letterbox import Intake
@@ -51,6 +51,20 @@ def test_it_finds_far_people_that_the_same_pixels_miss_when_spread_evenly(percep
     other = Observer(perception, perception.settings)
     other.detect(view := other.take(image, 0))
     assert other.window(view)[2] < 1600  # each camera steers its own
+
+
+@pytest.mark.parametrize(("rate_hz", "every", "doubled"), [(30, 0, True), (30, 3, False), (10, 0, False)])
+def test_sparse_automatic_keyframes_get_the_doubled_canvas_and_compile_nothing(
+    perceive, people, monkeypatch, rate_hz, every, doubled
+):
+    image, chosen = cv2.resize(people, (1280, 720)), {"classes": ("person",), "detect_every": every, "fovea": True}
+    tracker = Tracker(perception := perceive(**chosen), **chosen)
+    perception.warm_up(720, 1280, tracker.settings)
+    monkeypatch.setattr(perception.backend, "compile", None)
+    frames = [tracker.update(image, n / rate_hz + n % 2 * 0.004)[0] for n in range(10)]
+    first, *later = [frame.fovea[2] - frame.fovea[0] for frame in frames if frame.fovea]
+    widths = [perception.detector.layout(720, 1280, True, each).window.source[1] for each in (False, True)]
+    assert widths[0] != widths[1] and first == widths[0] and set(later) == {widths[doubled]} and len(frames[-1])
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1280, 720)])

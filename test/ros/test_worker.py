@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from oftrack_ros import worker as module
-from oftrack_ros.worker import CATCH_UP_S, FIRST_BACKLOG, Worker
+from oftrack_ros.worker import CATCH_UP_S, FIRST_BACKLOG, OVERLOAD_S, Worker
 
 
 @pytest.fixture
@@ -39,6 +39,17 @@ def test_frames_behind_the_first_are_kept_but_not_for_long(rig):
     rig.now += CATCH_UP_S
     assert rig.worker.offer(101) == FIRST_BACKLOG - 2
     assert [rig.next(), rig.next()] == [100, 101]
+
+
+def test_it_is_behind_while_frames_wait_soon_after_one_was_dropped(rig):
+    rig.worker.offer(0)
+    assert rig.next() == 0
+    assert (rig.worker.offer(1), rig.worker.offer(2), rig.worker.is_behind) == (0, 0, False)
+    assert (rig.worker.offer(3), rig.worker.is_behind) == (1, True)
+    assert (rig.next(), rig.worker.is_behind, rig.next(), rig.worker.is_behind) == (2, True, 3, False)
+    assert (rig.worker.offer(4), rig.worker.is_behind) == (0, True)
+    rig.now += OVERLOAD_S
+    assert not rig.worker.is_behind
 
 
 def test_nothing_is_processed_after_a_failure():
