@@ -128,7 +128,7 @@ class Rig:
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            self.hurried |= {status.name: int(each.value) for each in status.values if each.key == "frames hurried"}
+            self.hurried[status.name] = sum(int(each.value) for each in status.values if each.key == "frames hurried")
 
     def _on_tracks(self, camera: str, message: bytes, info: dict[str, int]) -> None:
         if sent_ns := self._sent.pop((camera, _stamp_ns(message)), None):  # frames may share a stamp

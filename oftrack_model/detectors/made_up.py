@@ -30,7 +30,7 @@ class MadeUpScene:
         self._real, self._class_id = real, class_id
         self.class_names = real.class_names if real else ()
         self.reads_image = bool(real and real.reads_image)
-        patches = np.random.default_rng(0).integers(64, 256, (48, 96, 3), np.uint8)
+        patches = np.random.default_rng(0).integers(96, 224, (48, 96, 3), np.uint8)
         texture = cv2.resize(patches, (width, height), interpolation=cv2.INTER_CUBIC)
         texture[:, np.arange(width) * 96 // width % 12 == 6] = 0  # sharp edges, as a working camera shows
         self._shifts = np.rint(width / 200 * np.sin(2 * np.pi * np.arange(_PERIOD) / _PERIOD)).astype(int)

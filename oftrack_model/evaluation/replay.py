@@ -119,7 +119,8 @@ class _ReplayTracker(Tracker):
 def replay(
     perception: Perception, frames: Sequence[Seen], settings: dict[str, Any], listener: Listener | None = None
 ) -> Labels:
-    """The tracks that a tracker with `settings` gives on the real frames.
+    """The tracks that a tracker with `settings` gives on the real frames. With the fovea they differ a little: here
+    every frame has steered it, and has features in all its rows.
 
     If the perception has no detector, the frames' detections are given as outside ones, to every `detect_every`-th.
     """

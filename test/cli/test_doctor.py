@@ -11,7 +11,7 @@ def test_a_backend_that_disagrees_fails_the_check(yolox_nano, capsys, monkeypatc
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert main(["doctor", *SMALL, "--backend", "openvino"]) == 0
     text = capsys.readouterr().out
-    assert f"found    detector: {yolox_nano}" in text and text.count("  ok\n") == 5
+    assert f"found    detector: {yolox_nano}" in text and text.count("  ok\n") == 6
     load = OpenVinoBackend.load
 
     def faulty(backend, graph):
@@ -20,7 +20,7 @@ def test_a_backend_that_disagrees_fails_the_check(yolox_nano, capsys, monkeypatc
 
     monkeypatch.setattr(OpenVinoBackend, "load", faulty)
     assert main(["doctor", *SMALL, "--backend", "openvino"]) == 1
-    assert capsys.readouterr().out.count("DISAGREES") == 5
+    assert capsys.readouterr().out.count("DISAGREES") == 6
 
 
 def test_a_fresh_install_fetches_the_detector_or_fails(yolox_nano, capsys, monkeypatch, tmp_path):

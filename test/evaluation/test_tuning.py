@@ -50,10 +50,11 @@ def test_a_gain_on_the_tuned_frames_alone_is_not_kept(tune):
 
 
 @pytest.mark.parametrize("mode", ["stream", "section"])
-def test_a_replay_gives_the_tracks_of_the_real_frames(data, yolox_nano, tmp_path, mode):
+@pytest.mark.parametrize("fovea", [False, True])
+def test_a_replay_gives_the_tracks_of_the_real_frames(data, yolox_nano, tmp_path, mode, fovea):
     source = open_source(data / "train/kitti/image_02/0000", stride=2)
     frames = [frame for frame, _ in zip(source, range(11))]
-    given = SMALL | {"input_pixels": 120_000, "classes": ("car", "person"), "mode": mode}
+    given = SMALL | {"input_pixels": 120_000, "classes": ("car", "person"), "mode": mode, "fovea": fovea}
     models = Settings.resolve(given)
     given |= {"min_score": 0.2}
     tracker = Tracker(**given)
@@ -61,7 +62,11 @@ def test_a_replay_gives_the_tracks_of_the_real_frames(data, yolox_nano, tmp_path
     real = Labels.from_tracks(tracked + tracker.flush(), tracker.class_names)
     replayed = replay(load_perception(models), remember(models, frames, models.classes, tmp_path), given)
     assert len(real) > 0
-    np.testing.assert_equal(vars(replayed), vars(real))
+    if fovea:  # a replay has the features of whole frames, where the tracker encodes a band
+        np.testing.assert_equal(replayed.ids, real.ids)
+        np.testing.assert_allclose(replayed.boxes, real.boxes, atol=1)
+    else:
+        np.testing.assert_equal(vars(replayed), vars(real))
 
 
 def test_the_search_space_comes_from_the_declarations():

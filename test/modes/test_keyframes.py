@@ -51,10 +51,12 @@ def test_a_weak_new_track_brings_keyframes_forward_within_the_budget(with_detect
 
 def test_objects_that_vanish_bring_the_next_keyframe_forward(with_detector, scene, sprite):
     before, after = sprite(20, 20, (0, 0), life_s=(0, 0.16)), sprite(250, 120, (0, 0), life_s=(0.16, 9))
-    street = scene(before, after)
+    restless = sprite(150, 70, (0, 0))  # in a calm scene, no image is read between keyframes
+    restless.box = lambda time_s: np.array([150, 70, 206, 110]) + 14 * (round(time_s * 60) % 2)
+    street = scene(before, restless, after)
     tracker = with_detector(lambda index: street.detections(index / 60))
     frames = [tracker.update(street.image(n / 60), n / 60)[0] for n in range(16)]  # the next is due at frame 16
-    assert after.ids(frames[12:]) == [2] * 4
+    assert after.ids(frames[12:]) == [3] * 4
 
 
 @pytest.mark.parametrize(("every", "used"), [(0, range(2, 24, 3)), (1, range(2, 24, 3)), (4, range(2, 24, 6))])

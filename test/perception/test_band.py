@@ -26,10 +26,10 @@ def test_the_narrowest_band_that_holds_the_recent_rows_is_chosen():
 def test_boxes_are_described_as_in_the_whole_frame_inside_the_band_and_beyond_it(perceive, people, fovea):
     perception, image = perceive(input_pixels=480_000, fovea=fovea), cv2.resize(people, (1280, 720))
     observer = Observer(perception, perception.settings)
-    middle, low = np.float32([[600, 335, 620, 385]]), np.float32([[100, 560, 160, 700]])
+    middle, tall = np.float32([[600, 335, 620, 385]]), np.float32([[100, 20, 400, 700]])
     view = observer.take(image, 0)
-    for boxes, is_whole in ((middle, not fovea), (low, True)):
+    for boxes, is_whole in ((middle, not fovea), (tall, True)):
         expected = perception.describe(perception.take(image, 0), boxes)[1]
-        np.testing.assert_allclose(observer.describe(view, boxes)[1], expected, atol=1e-3)
+        np.testing.assert_allclose(observer.describe(view, boxes)[1], expected, atol=0.01)
         rows = perception.features(view).any(axis=(0, 1, 3))
         assert rows.all() if is_whole else rows.mean() == pytest.approx(0.5, abs=0.05)

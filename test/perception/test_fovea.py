@@ -58,7 +58,7 @@ def test_sparse_automatic_keyframes_get_the_doubled_canvas_and_compile_nothing(
     perceive, people, monkeypatch, rate_hz, every, doubled
 ):
     image, chosen = cv2.resize(people, (1280, 720)), {"classes": ("person",), "detect_every": every, "fovea": True}
-    tracker = Tracker(perception := perceive(**chosen), **chosen)
+    tracker = Tracker(perception := perceive(input_pixels=480_000, **chosen), **chosen)
     perception.warm_up(720, 1280, tracker.settings)
     monkeypatch.setattr(perception.backend, "compile", None)
     frames = [tracker.update(image, n / rate_hz + n % 2 * 0.004)[0] for n in range(10)]
