@@ -42,6 +42,11 @@ def outside_class_names(classes: tuple[str, ...]) -> tuple[str, ...]:
     return COCO_CLASSES if set(map(canonical, classes)) <= set(COCO_CLASSES) else classes
 
 
+def are_unhanded(class_names: Sequence[str]) -> bool:
+    """Whether each class is known to be the same in a mirror, as COCO's are. A left arrow, say, is not."""
+    return {canonical(name) for name in class_names if name != UNUSED} <= set(COCO_CLASSES)
+
+
 def class_ids(names: Iterable[str], class_names: Sequence[str]) -> list[int]:
     """The places of `names`, in any letter case, among `class_names`."""
     known, ids = [canonical(name) for name in class_names], []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from oftrack_model.detectors.layout import Corner, Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.view import View
 from oftrack_model.objects import Detections
 
@@ -29,7 +29,7 @@ class Detector(Protocol):
         """
 
     def start(
-        self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]
+        self, views: Sequence[View], layout: Layout, aims: Sequence[Aim], class_ids: tuple[int, ...]
     ) -> list[Scan]:
         """Begin on views of one size, each with its window. The work may go on until a scan is called."""
 

@@ -9,7 +9,7 @@ import onnx
 from oftrack_model.detectors.classes import wanted_ids
 from oftrack_model.detectors.detector import Scan
 from oftrack_model.detectors.family import Candidates, Family
-from oftrack_model.detectors.layout import Corner, Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.precision import Precision
 from oftrack_model.detectors.view import View
 from oftrack_model.errors import OFTrackError
@@ -55,13 +55,13 @@ class GraphDetector:
         return Layout.fit(height, width, self._pixels, self._intake, fovea, doubled)
 
     def start(
-        self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]
+        self, views: Sequence[View], layout: Layout, aims: Sequence[Aim], class_ids: tuple[int, ...]
     ) -> list[Scan]:
         scans: list[Scan] = []
         scored, most = self._scored(class_ids), self._batch_sizes[-1]
         rows = None if class_ids == scored else np.searchsorted(scored, class_ids)
         for first in range(0, len(views), most):
-            some, places = views[first : first + most], corners[first : first + most]
+            some, places = views[first : first + most], aims[first : first + most]
             size = bucket(len(some), self._batch_sizes)
             inputs = self.inputs(filled(some, size), layout, filled(places, size))
             if self._shared_sizes and size == 1:
@@ -69,8 +69,8 @@ class GraphDetector:
             else:
                 outputs = self._engines(layout, size, scored).run(inputs)
             scans += [
-                partial(_read, self._timings, outputs, at, layout, corner, class_ids, rows)
-                for at, corner in enumerate(places)
+                partial(_read, self._timings, outputs, at, layout, aim, class_ids, rows)
+                for at, aim in enumerate(places)
             ]
         return scans
 
@@ -78,12 +78,12 @@ class GraphDetector:
         sizes = self._batch_sizes if batched else self._shared_sizes or self._batch_sizes[:1]
         return [Plan(f"detector-{size}", self._engines, (layout, size, self._scored(class_ids))) for size in sizes]
 
-    def inputs(self, views: Sequence[View], layout: Layout, corners: Sequence[Corner]) -> Mapping[str, Array]:
+    def inputs(self, views: Sequence[View], layout: Layout, aims: Sequence[Aim]) -> Mapping[str, Array]:
         if not self._backend.on_device:
             with self._timings.measure("resizing"):
-                return {"frames": [layout.compose(view.source, corner)[None] for view, corner in zip(views, corners)]}
+                return {"frames": [layout.compose(view.source, aim)[None] for view, aim in zip(views, aims)]}
         frames = {"frames": [view.frame for view in views]}
-        return {**frames, "windows": np.array(corners, np.float32)} if layout.window else frames
+        return {**frames, "windows": np.array(aims, np.float32)} if layout.window else frames
 
     @staticmethod
     def add_network(
@@ -127,7 +127,7 @@ def _read(
     outputs: Mapping[str, Array],
     frame: int,
     layout: Layout,
-    corner: Corner,
+    aim: Aim,
     class_ids: tuple[int, ...],
     rows: np.ndarray | None,
     min_score: float,
@@ -140,6 +140,4 @@ def _read(
         scores = classes.max(axis=0) * objectness[likely]
         kept = np.flatnonzero(scores >= min_score)
         boxes = outputs["boxes"][frame].take(likely[kept], 1).T
-        return layout.to_source(
-            Detections(boxes, scores[kept], np.take(class_ids, classes.argmax(axis=0)[kept])), corner
-        )
+        return layout.to_source(Detections(boxes, scores[kept], np.take(class_ids, classes.argmax(axis=0)[kept])), aim)

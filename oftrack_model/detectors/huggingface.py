@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 
 from oftrack_model.detectors.classes import numbered
 from oftrack_model.detectors.detector import Scan
-from oftrack_model.detectors.layout import Corner, Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.letterbox import Intake, Letterbox
 from oftrack_model.detectors.rf_detr import IMAGENET_MEAN, IMAGENET_STD
 from oftrack_model.detectors.view import View
@@ -69,26 +69,26 @@ class HuggingFaceDetector:
         return Layout(replace(layout.whole, canvas=layout.whole.content))  # these models need no padding
 
     def start(
-        self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]
+        self, views: Sequence[View], layout: Layout, aims: Sequence[Aim], class_ids: tuple[int, ...]
     ) -> list[Scan]:
-        return [partial(self._scan, view.source, layout, corner, class_ids) for view, corner in zip(views, corners)]
+        return [partial(self._scan, view.source, layout, aim, class_ids) for view, aim in zip(views, aims)]
 
     def plans(self, layout: Layout, class_ids: tuple[int, ...], batched: bool) -> list[Plan]:
         return []
 
     def _scan(
-        self, image: np.ndarray, layout: Layout, corner: Corner, class_ids: tuple[int, ...], min_score: float
+        self, image: np.ndarray, layout: Layout, aim: Aim, class_ids: tuple[int, ...], min_score: float
     ) -> Detections:
         import torch
 
-        rgb = cv2.cvtColor(layout.compose(image, corner), cv2.COLOR_BGR2RGB)
+        rgb = cv2.cvtColor(layout.compose(image, aim), cv2.COLOR_BGR2RGB)
         options = {"do_resize": self._intake is None, "input_data_format": "channels_last", "return_tensors": "pt"}
         with self._lock, torch.inference_mode():
             outputs = self._model(**self._processor(images=rgb, **options).to(self._model.device))
             _restore_odds(outputs.logits, self._model.config)
             (answer,) = self._processor.post_process_object_detection(outputs, min_score, [rgb.shape[:2]])
         found = Detections(*(answer[name].cpu().numpy() for name in ("boxes", "scores", "labels")))
-        return layout.to_source(found[np.isin(found.class_ids, class_ids)], corner)
+        return layout.to_source(found[np.isin(found.class_ids, class_ids)], aim)
 
 
 def _intake(size: Any, config: Any) -> Intake | None:

@@ -6,8 +6,9 @@ Both share one canvas because each run of a small network has a large fixed cost
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import cv2
 import numpy as np
 
 from oftrack_model import boxes as box_maths
@@ -30,7 +31,13 @@ EDGE = 4  # a box within so many canvas pixels of the window's edge is taken to 
 SECOND_OPINION = 0.6  # weighs the whole frame's scores where the window has had a closer look
 _INWARDS = np.array([1, 1, -1, -1], np.float32)
 
-Corner = tuple[int, int]  # a window's left and top in the source
+
+class Aim(NamedTuple):
+    """How one keyframe fills a canvas that has a window."""
+
+    left: int = 0  # of the window, in the source
+    top: int = 0
+    mirrored: bool = False  # the whole canvas is, from left to right
 
 
 @dataclass(frozen=True)
@@ -65,21 +72,23 @@ class Layout:
         window = Letterbox(part, scaled(part, fine), whole.canvas)
         return cls(replace(whole, corner=(rows + GAP, 0)), window)
 
-    def compose(self, image: np.ndarray, corner: Corner) -> np.ndarray:
+    def compose(self, image: np.ndarray, aim: Aim) -> np.ndarray:
         """The canvas, (H, W, 3) uint8."""
         canvas = self.whole.apply(image)
         if self.window:
-            left, top, right, bottom = self.box(corner)
+            left, top, right, bottom = self.box(aim)
             self.window.paint(image[top:bottom, left:right], canvas)
-        return canvas
+        return cv2.flip(canvas, 1) if aim.mirrored else canvas
 
     def add_input(self, graph: "Graph", batch: int, in_graph: bool) -> str:
-        """As `Letterbox.add_input`. A window that is cut `in_graph` has its corner in the input `windows` (B, 2)."""
+        """As `Letterbox.add_input`. A window that is cut `in_graph` has its `Aim` in the input `windows` (B, 3)."""
         if not (in_graph and self.window):
             return self.whole.add_input(graph, batch, in_graph)
         image, part = add_frames(graph, batch, self.whole.source, True), self.window.source
         furthest = np.subtract(self.whole.source, part)[::-1].astype(np.float32)
-        corners = graph.op("Max", graph.op("Min", graph.input("windows", (batch, 2)), furthest), furthest * 0)
+        aims = graph.input("windows", (batch, 3))
+        corners, mirrored = (graph.op("Slice", aims, [start], [end], [1]) for start, end in ((0, 2), (2, 3)))
+        corners = graph.op("Max", graph.op("Min", corners, furthest), furthest * 0)
         corners, parts = graph.op("Cast", graph.op("Reshape", corners, [-1]), to=7), []
         for at in range(batch):
             crop = graph.op("Slice", image, [at], [at + 1], [0])
@@ -90,21 +99,27 @@ class Layout:
         split, (height, width) = self.whole.corner[0], self.whole.canvas
         upper = replace(self.window, canvas=(split, width)).add(graph, graph.op("Concat", *parts, axis=0), batch)
         lower = replace(self.whole, canvas=(height - split, width), corner=(0, 0)).add(graph, image, batch)
-        return graph.op("Concat", upper, lower, axis=2)
+        canvas = graph.op("Concat", upper, lower, axis=2)
+        mirrored = graph.op("Greater", graph.op("Reshape", mirrored, [batch, 1, 1, 1]), np.zeros(1, np.float32))
+        return graph.op("Where", mirrored, graph.op("Gather", canvas, list(range(width))[::-1], axis=3), canvas)
 
-    def box(self, corner: Corner) -> tuple[int, int, int, int]:
-        """The window at this corner, in source pixels."""
+    def box(self, aim: Aim) -> tuple[int, int, int, int]:
+        """The window, in source pixels."""
         assert self.window
-        return *corner, corner[0] + self.window.source[1], corner[1] + self.window.source[0]
+        return aim.left, aim.top, aim.left + self.window.source[1], aim.top + self.window.source[0]
 
-    def to_source(self, found: Detections, corner: Corner) -> Detections:
+    def to_source(self, found: Detections, aim: Aim) -> Detections:
         """From candidates in the canvas, less those that the window's edge cuts."""
-        boxes = self.whole.to_source(found.boxes)
+        in_canvas = found.boxes
+        if aim.mirrored:
+            in_canvas = in_canvas[:, [2, 1, 0, 3]]
+            in_canvas[:, ::2] = self.whole.canvas[1] - in_canvas[:, ::2]
+        boxes = self.whole.to_source(in_canvas)
         if not self.window:
             return Detections(boxes, found.scores, found.class_ids)
-        is_close = found.boxes[:, 1] + found.boxes[:, 3] < 2 * self.whole.corner[0] - GAP
-        box, (height, width) = np.array(self.box(corner), np.float32), self.whole.source
-        boxes = np.where(is_close[:, None], found.boxes / self.window.factors + box[[0, 1, 0, 1]], boxes)
+        is_close = in_canvas[:, 1] + in_canvas[:, 3] < 2 * self.whole.corner[0] - GAP
+        box, (height, width) = np.array(self.box(aim), np.float32), self.whole.source
+        boxes = np.where(is_close[:, None], in_canvas / self.window.factors + box[[0, 1, 0, 1]], boxes)
         boxes = box_maths.clip(boxes, width, height)
         # The frame's own edge cuts a box in both views alike.
         limits = box + (box != (0, 0, width, height)) * _INWARDS * EDGE / self.window.factors

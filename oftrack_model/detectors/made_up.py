@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from oftrack_model.detectors.detector import Detector, Scan
-from oftrack_model.detectors.layout import Corner, Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.letterbox import Letterbox, check_size
 from oftrack_model.detectors.view import View
 from oftrack_model.errors import OFTrackError
@@ -53,9 +53,9 @@ class MadeUpScene:
         return Layout(Letterbox.unchanged(height, width))
 
     def start(
-        self, views: Sequence[View], layout: Layout, corners: Sequence[Corner], class_ids: tuple[int, ...]
+        self, views: Sequence[View], layout: Layout, aims: Sequence[Aim], class_ids: tuple[int, ...]
     ) -> list[Scan]:
-        scans = self._real.start(views, layout, corners, class_ids) if self._real else [None] * len(views)
+        scans = self._real.start(views, layout, aims, class_ids) if self._real else [None] * len(views)
         return [partial(self._scan, view.index, scan) for view, scan in zip(views, scans)]
 
     def plans(self, layout: Layout, class_ids: tuple[int, ...], batched: bool) -> list[Plan]:

@@ -7,7 +7,7 @@ import onnx
 
 from oftrack_model.detectors.family import Candidates, Family, metadata
 from oftrack_model.detectors.graph_detector import GraphDetector
-from oftrack_model.detectors.layout import Corner, Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.view import View
 from oftrack_model.detectors.yolox_graph import YoloxGraph, cell_grid, yolox_layers
 from oftrack_model.errors import OFTrackError
@@ -67,5 +67,5 @@ class SharedYolox(GraphDetector):
         trunk = [graph.input(name, shape) for name, shape in zip(TRUNK, shapes)]
         return family.add_head(graph, trunk, batch, layout.whole.canvas, class_ids)
 
-    def inputs(self, views: Sequence[View], layout: Layout, corners: Sequence[Corner]) -> Mapping[str, Array]:
+    def inputs(self, views: Sequence[View], layout: Layout, aims: Sequence[Aim]) -> Mapping[str, Array]:
         return self._maps(views, TRUNK)

@@ -6,8 +6,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from oftrack_model.detectors.classes import wanted_ids
+from oftrack_model.detectors.classes import are_unhanded, wanted_ids
 from oftrack_model.detectors.detector import Scan
+from oftrack_model.detectors.layout import Aim
 from oftrack_model.detectors.suppression import VOTER_SCORE, inside, suppress
 from oftrack_model.detectors.view import View
 from oftrack_model.objects import Detections
@@ -108,16 +109,16 @@ class Observer:
         detector, timings = self.perception.detector, self.perception.timings
         if detector is None:
             return
-        doubled, corners = self._may_double and self.has_sparse_keyframes, [(0, 0)] * len(views)
+        doubled, aims = self._may_double and self.has_sparse_keyframes, [Aim()] * len(views)
         layout = detector.layout(*views[0].letterbox.source, self._settings.fovea, doubled)
         if layout.window:
             with timings.measure("fovea"):
                 if self._fovea is None or self._fovea.layout != layout:
-                    self._fovea = Fovea(layout)
-                corners = [self._fovea.aim() for _ in views]
-                self._windows.update(zip(views, map(layout.box, corners)))
+                    self._fovea = Fovea(layout, are_unhanded(detector.class_names))
+                aims = [self._fovea.aim() for _ in views]
+                self._windows.update(zip(views, map(layout.box, aims)))
         with timings.measure("detector"):
-            self._scans.update(zip(views, detector.start(views, layout, corners, self._class_ids)))
+            self._scans.update(zip(views, detector.start(views, layout, aims, self._class_ids)))
 
 
 def _of_one_size(views: Sequence[View]) -> list[list[View]]:

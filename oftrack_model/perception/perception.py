@@ -9,6 +9,7 @@ import numpy as np
 
 from oftrack_model.detectors import classes, sources
 from oftrack_model.detectors.detector import Detector
+from oftrack_model.detectors.layout import Aim
 from oftrack_model.detectors.view import View
 from oftrack_model.errors import OFTrackError
 from oftrack_model.formats.detection_file import DetectionFile
@@ -126,4 +127,4 @@ class Perception:
         self.load().encoder.maps([view])
         if detector := self.detector:
             layout = detector.layout(height, width, settings.fovea)
-            detector.start([view], layout, [(0, 0)], classes.wanted_ids(settings.classes, self.class_names))[0](1.0)
+            detector.start([view], layout, [Aim()], classes.wanted_ids(settings.classes, self.class_names))[0](1.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oftrack_model import Detections
-from oftrack_model.detectors.layout import Layout
+from oftrack_model.detectors.layout import Aim, Layout
 from oftrack_model.detectors.letterbox import Intake
 from oftrack_model.runtime.graphs import Graph
 from oftrack_model.runtime.onnxruntime_backend import OnnxRuntimeBackend
@@ -42,20 +42,24 @@ def test_a_fixed_size_has_a_window_only_in_its_spare_rows():
 @pytest.mark.parametrize("intake", [Intake(), Intake((256, 160)), Intake((128, 160), centred=True)])
 def test_the_graph_makes_the_canvas_that_the_host_does(intake):
     images = np.random.default_rng(0).integers(0, 256, (2, 271, 483, 3), np.uint8)
-    layout, graph, corners = Layout.fit(271, 483, 60_000, intake, True), Graph("layout"), [(0, 7), (201, 0)]
+    layout, graph, corners = Layout.fit(271, 483, 60_000, intake, True), Graph("layout"), [Aim(0, 7), Aim(201, 0, True)]
+    corners = corners if layout.window else [Aim()] * 2
     graph.output("canvas", layout.add_input(graph, 2, in_graph=True), (2, 3, *layout.whole.canvas))
     inputs = {"frames": images} | ({"windows": np.float32(corners)} if layout.window else {})
     found = OnnxRuntimeBackend(1).load(graph.finish())(inputs)["canvas"].transpose(0, 2, 3, 1)
     np.testing.assert_allclose(found, list(map(layout.compose, images, corners)), atol=1)
 
 
-def test_the_window_gives_only_boxes_that_it_holds_whole_and_outweighs_the_coarse_view_there():
-    layout, corner = Layout.fit(1080, 1920, 480_000, Intake(), True), (0, 300)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_window_gives_only_boxes_that_it_holds_whole_and_outweighs_the_coarse_view_there(mirrored):
+    layout, corner = Layout.fit(1080, 1920, 480_000, Intake(), True), Aim(0, 300, mirrored)
     right = layout.box(corner)[2]
     held, at_edge, cut = [100, 400, 130, 480], [0, 400, 20, 480], [right - 20, 400, right, 480]
     outside = [1500, 400, 1530, 480]
-    close = (np.float32([held, at_edge, cut]) - corner * 2) * layout.window.factors
+    close = (np.float32([held, at_edge, cut]) - corner[:2] * 2) * layout.window.factors
     coarse = np.float32([held, cut, outside]) * layout.whole.factors + layout.whole.corner[::-1] * 2
-    found = layout.to_source(Detections(np.vstack([close, coarse]), [0.5] * 6, [0] * 6), corner)
+    boxes, width = np.vstack([close, coarse]), layout.whole.canvas[1]
+    boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0) if mirrored else boxes
+    found = layout.to_source(Detections(boxes, [0.5] * 6, [0] * 6), corner)
     np.testing.assert_allclose(found.boxes, [held, at_edge, held, cut, outside], atol=0.01)
     np.testing.assert_allclose(found.scores, [0.5, 0.5, 0.3, 0.5, 0.5])

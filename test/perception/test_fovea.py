@@ -6,6 +6,7 @@ import pytest
 
 from oftrack_model import Detections, Tracker
 from oftrack_model.boxes import iou
+from oftrack_model.detectors.classes import are_unhanded
 from oftrack_model.detectors.layout import Layout
 from oftrack_model.detectors.letterbox import Intake
 from oftrack_model.formats import read_labels
@@ -21,7 +22,7 @@ def perception(perceive):
 
 
 def looks(found, keyframes=20):
-    fovea, windows = Fovea(LAYOUT), []
+    fovea, windows = Fovea(LAYOUT, True), []
     for _ in range(keyframes):
         windows.append(LAYOUT.box(fovea.aim()))
         fovea.learn(found)
@@ -38,6 +39,16 @@ def test_it_prefers_small_objects_to_large_ones():
     boxes = [[1700, 100, 1720, 150], [1760, 110, 1780, 160], [100, 600, 400, 1000], [300, 600, 600, 1000]]
     windows = looks(Detections(boxes, [0.4, 0.4, 0.9, 0.9], [0] * 4))[1:]
     assert ((windows[:, :2] < (1700, 100)) & (windows[:, 2:] > (1780, 160))).all(axis=1).all()
+
+
+def test_keyframes_see_a_still_object_in_four_ways_but_handed_classes_are_never_mirrored():
+    found = Detections([[900, 500, 920, 550]] * 9, [0.9] * 9, [0] * 9)
+    for names, mirrored in ((("Pedestrian", "N/A", "car"), 2), (("car", "left arrow"), 0)):
+        fovea, aims = Fovea(LAYOUT, are_unhanded(names)), []
+        for _ in range(4):
+            fovea.learn(found)
+            aims.append(fovea.aim())
+        assert len({aim[:2] for aim in aims}) == 4 and sum(aim.mirrored for aim in aims) == mirrored
 
 
 def test_it_finds_far_people_that_the_same_pixels_miss_when_spread_evenly(perception, perceive, people, detect):

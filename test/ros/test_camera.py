@@ -20,11 +20,30 @@ def stalling(self, image, *more):
         print("stalled", flush=True)
         time.sleep(0.05)
     return update(self, image, *more)
-def load_once(self, settings):
+def load_once(self, settings, **more):
     Perception.__init__ = None
-    load(self, settings)
+    load(self, settings, **more)
 Tracker.update, Perception.__init__ = stalling, load_once
 """
+
+
+def test_after_dropping_frames_it_answers_waiting_ones_without_the_detector(start, scene, kitti, yolox_nano, tmp_path):
+    rig = start(prelude=STALLING.format(gate=str(gate := tmp_path / "gate")), input_pixels=200_000)
+    publisher, tracks = rig.camera()
+    kitti = [np.minimum(image, 254) for image in kitti[:9]]
+    kitti[4][0, 0] = 255
+    images = [scene.message(image, 1 + number / 10) for number, image in enumerate(kitti)]
+    rig.track(publisher, tracks, images[:4])
+    publisher.publish(images[4])
+    rig.until(lambda: "stalled" in rig.log)
+    for count, image in enumerate(images[5:], 6):
+        publisher.publish(image)
+        rig.status(lambda status, count=count: status.values["frames received"] == str(count))
+    gate.touch()
+    status = rig.status(lambda status: status.values["frames answered"] == "7")
+    assert (status.values["frames dropped"], status.values["frames hurried"]) == ("2", "1")
+    rig.until(lambda: len(tracks) == 7)
+    assert stamp_s(tracks[5].header) == 1.7 and tracks[5].detections
 
 
 def test_each_camera_has_its_own_tracks_and_mask_and_a_stalled_one_drops_its_oldest(start_on_scene, scene, tmp_path):

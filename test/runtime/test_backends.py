@@ -2,11 +2,12 @@ import logging
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from oftrack_model import OFTrackError, Settings
+from oftrack_model import OFTrackError, Settings, Tracker
 from oftrack_model.perception.perception import Perception
 from oftrack_model.runtime import backends
 from oftrack_model.runtime.agreement import difference, tolerance
@@ -115,3 +116,20 @@ def test_a_graph_that_does_not_load_is_one_line(name):
     graph.output("y", graph.op("Add", graph.input("x", (2, 3)), np.zeros(7, np.float32)), (2, 3))
     with pytest.raises(OFTrackError, match=rf"^{name} cannot load the broken model: .+$"):
         start_backend(name).compile(graph.finish())
+
+
+@pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
+def test_cameras_that_run_side_by_side_get_the_tracks_that_each_gets_alone(yolox_nano, people, backend):
+    chosen = {"backend": backend, "threads": 2, "input_pixels": 200_000, "classes": ("person",), "precision": "fp32"}
+    alone, shared = (Perception(Settings(**chosen), cameras=cameras) for cameras in (1, 3))
+
+    def track(perception, speed_px):
+        tracker = Tracker(perception, **chosen)
+        return [tracker.update(np.roll(people, n * speed_px, axis=1), n / 10)[0] for n in range(5)][-1]
+
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(track, [shared] * 3, (-6, 0, 6)))
+    assert (shared.backend.streams, shared.backend.threads) == (2, 1)
+    for frame, speed_px in zip(together, (-6, 0, 6)):
+        assert len(frame) >= 3
+        np.testing.assert_allclose(frame.boxes, track(alone, speed_px).boxes, atol=0.05)
