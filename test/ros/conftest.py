@@ -28,6 +28,7 @@ from vision_msgs.msg import Detection2DArray
 
 from oftrack_model import Detections
 from oftrack_model.formats import mot
+from oftrack_model.io.sources import open_source
 
 PATIENCE_S = 60  # only a failing test waits this long
 QUICK = {"backend": "onnxruntime", "threads": 1, "input_pixels": 320 * 192}
@@ -222,6 +223,11 @@ def start(ros, tmp_path):
             return rig
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def kitti(data):
+    return [frame.image for frame in itertools.islice(open_source(data / "val/kitti/image_02/0001"), 24)]
 
 
 @pytest.fixture

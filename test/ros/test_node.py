@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 from functools import partial
-from itertools import islice
 
 import cv2
 import onnx
@@ -16,7 +15,6 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray, LabelInfo
 
 from oftrack_model.io.messages import read_boxes, stamp_s
-from oftrack_model.io.sources import open_source
 
 NO_TORCH = "import sys; sys.modules['torch'] = None"
 FAILING_ON_THE_FOURTH_FRAME = """
@@ -28,11 +26,6 @@ def failing(self, image, index, *more):
     return take(self, image, index, *more)
 Perception.take = failing
 """
-
-
-@pytest.fixture(scope="module")
-def kitti(data):
-    return [frame.image for frame in islice(open_source(data / "val/kitti/image_02/0001"), 24)]
 
 
 def ids(message):
