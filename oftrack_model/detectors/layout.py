@@ -1,6 +1,6 @@
 """A detector's canvas: the whole frame and, above it, the fovea's window at a finer scale.
 
-Both share one canvas because each run of a small network has a large fixed cost. Its shape never changes.
+Both share one canvas because each run of a small network has a large fixed cost. Moving the window keeps its shape.
 """
 
 import math

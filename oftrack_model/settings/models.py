@@ -32,7 +32,8 @@ class ModelSettings(Options):
     reid_model: str = option("", "an ONNX re-identification model to use in place of the built-in embedding")
     input_pixels: int = option(
         480_000,
-        "the area that each frame is resized to for the detector; with the fovea, it scans 0.6 of that",
+        "the area that each frame is resized to for the detector; with the fovea, it scans 0.6 of that, or "
+        "1.2 for an HD camera above 22 Hz",
         MIN_PIXELS,
         4_200_000,
     )
