@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 
 BUDGET = 0.6  # the canvas's share of `input_pixels`
 WHOLE_SHARE = 0.45  # of the canvas, for the whole frame
-# The window's scale, over the whole frame's, at two sizes of the canvas. A large one gains more from a wider window.
-ZOOMS, ZOOM_PIXELS = (2.6, 2.0), (320_000, 560_000)
+ZOOM = 2.6  # the window's scale, over the whole frame's
 MIN_ZOOM, MIN_ROWS = 1.25, 96  # a window with less is not worth having
 MAX_ASPECT = 12  # a frame that is any thinner has no room for one
 MAX_ENLARGEMENT = 1.5  # of the window, over the source
@@ -62,8 +61,7 @@ class Layout:
         whole = plain if intake.size else _shrunk(plain.source, pixels * BUDGET, intake.multiple)
         rows, columns = whole.canvas[0] - whole.content[0] - GAP, whole.canvas[1]
         coarse = float(whole.factors.min())
-        zoom = ZOOMS[0] if intake.size else float(np.interp(pixels * BUDGET, ZOOM_PIXELS, ZOOMS))
-        fine = min(coarse * zoom, _natural_scale(plain.source) * MAX_ENLARGEMENT)
+        fine = min(coarse * ZOOM, _natural_scale(plain.source) * MAX_ENLARGEMENT)
         if rows < min(MIN_ROWS, whole.content[0] / 2) or fine < coarse * MIN_ZOOM:
             return cls(plain)
         part = min(math.floor(rows / fine), height), min(math.floor(columns / fine), width)

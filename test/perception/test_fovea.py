@@ -73,9 +73,11 @@ def test_sparse_automatic_keyframes_get_the_doubled_canvas_and_compile_nothing(
     perception.warm_up(720, 1280, tracker.settings)
     monkeypatch.setattr(perception.backend, "compile", None)
     frames = [tracker.update(image, n / rate_hz + n % 2 * 0.004)[0] for n in range(10)]
-    first, *later = [frame.fovea[2] - frame.fovea[0] for frame in frames if frame.fovea]
-    widths = [perception.detector.layout(720, 1280, True, each).window.source[1] for each in (False, True)]
-    assert widths[0] != widths[1] and first == widths[0] and set(later) == {widths[doubled]} and len(frames[-1])
+    first, *later = [
+        (frame.fovea[3] - frame.fovea[1], frame.fovea[2] - frame.fovea[0]) for frame in frames if frame.fovea
+    ]
+    sizes = [perception.detector.layout(720, 1280, True, each).window.source for each in (False, True)]
+    assert sizes[0] != sizes[1] and first == sizes[0] and set(later) == {sizes[doubled]} and len(frames[-1])
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1280, 720)])
