@@ -14,7 +14,7 @@ _DRIVING = {"classes": ROAD_CLASSES, "detect_every": 1, "hold_s": 0.5}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "driving": _DRIVING,
-    "fast": {"input_pixels": 256_000},
+    "fast": {"input_pixels": 240_000},
     "people": {"classes": ("person",)},
     "paper": {"mode": "section", "section": 8, "features": "shared", "detect_every": 1, "iterations": 0},
     "jetson": {**_DRIVING, "backend": "tensorrt"},
