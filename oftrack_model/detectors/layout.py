@@ -49,9 +49,9 @@ class Layout:
     def fit(cls, height: int, width: int, pixels: int, intake: Intake, fovea: bool, doubled: bool = False) -> "Layout":
         """A fixed size has a window only in the rows that its letterbox would waste.
 
-        A `doubled` canvas has twice the pixels, if it has a window and the frame has more pixels than that.
+        A `doubled` canvas has twice the pixels, if it has a window and the frame has more than that, and than VGA.
         """
-        if doubled and 2 * pixels * BUDGET < height * width:
+        if doubled and max(2 * pixels * BUDGET, VGA_PIXELS) < height * width:
             larger = cls.fit(height, width, 2 * pixels, intake, fovea)
             if larger.window:
                 return larger

@@ -23,12 +23,13 @@ def test_any_size_fits_its_share_of_the_pixels_and_no_camera_is_enlarged_whole()
 
 
 def test_a_canvas_is_doubled_only_with_a_window_and_for_a_frame_that_has_the_pixels():
-    def growth(size, fixed=None, fovea=True):
-        usual, doubled = (Layout.fit(*size, 480_000, Intake(fixed), fovea, each).whole.canvas for each in (False, True))
+    def growth(size, fixed=None, fovea=True, pixels=480_000):
+        usual, doubled = (Layout.fit(*size, pixels, Intake(fixed), fovea, each).whole.canvas for each in (False, True))
         return math.prod(doubled) / math.prod(usual)
 
     assert growth((720, 1280)) == growth((1080, 1920)) == pytest.approx(2, abs=0.1)
-    assert growth((480, 640)) == growth((1080, 1920), fovea=False) == growth((1080, 1920), (640, 640)) == 1
+    assert growth((480, 640)) == growth((480, 640), pixels=240_000) == growth((375, 1242)) == 1
+    assert growth((1080, 1920), fovea=False) == growth((1080, 1920), (640, 640)) == 1
 
 
 def test_a_fixed_size_has_a_window_only_in_its_spare_rows():
