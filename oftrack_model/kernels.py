@@ -12,24 +12,38 @@ import inspect
 import logging
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numpy as np
 
+
+@contextmanager
+def _hidden(name: str) -> Iterator[None]:
+    """Meanwhile, importing the module raises an ImportError."""
+    module, sys.modules[name] = sys.modules.get(name), None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[name]
+        if module:
+            sys.modules[name] = module
+
+
 # Numba fails to import beside the old coverage.py that Ubuntu's ROS tools bring, and does not need it.
-_coverage, sys.modules["coverage"] = sys.modules.get("coverage"), None  # type: ignore[assignment]
-try:
+with _hidden("coverage"):
     import numba
     from numba import types
     from numba.extending import register_jitable
-finally:
-    del sys.modules["coverage"]
-    if _coverage:
-        sys.modules["coverage"] = _coverage
+
+# This part of Numba, which the first kernel would import, spends 0.1 s importing SciPy to see whether there is a BLAS.
+# Without one, a compiled np.correlate or np.convolve is a plain loop. For any other use, Numba looks again.
+if "scipy.linalg" not in sys.modules:
+    with _hidden("scipy.linalg.cython_blas"):
+        import numba.np.arraymath
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
