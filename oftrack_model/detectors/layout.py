@@ -36,7 +36,7 @@ class Aim(NamedTuple):
 
     left: int = 0  # of the window, in the source
     top: int = 0
-    mirrored: bool = False  # the whole canvas is, from left to right
+    mirrored: bool = False  # the window is, from left to right
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ class Layout:
         if self.window:
             left, top, right, bottom = self.box(aim)
             self.window.paint(image[top:bottom, left:right], canvas)
-        return cv2.flip(canvas, 1) if aim.mirrored else canvas
+            if aim.mirrored:
+                cv2.flip(upper := canvas[: self.whole.corner[0]], 1, upper)
+        return canvas
 
     def add_input(self, graph: "Graph", batch: int, in_graph: bool) -> str:
         """As `Letterbox.add_input`. A window that is cut `in_graph` has its `Aim` in the input `windows` (B, 3)."""
@@ -97,9 +99,9 @@ class Layout:
         split, (height, width) = self.whole.corner[0], self.whole.canvas
         upper = replace(self.window, canvas=(split, width)).add(graph, graph.op("Concat", *parts, axis=0), batch)
         lower = replace(self.whole, canvas=(height - split, width), corner=(0, 0)).add(graph, image, batch)
-        canvas = graph.op("Concat", upper, lower, axis=2)
         mirrored = graph.op("Greater", graph.op("Reshape", mirrored, [batch, 1, 1, 1]), np.zeros(1, np.float32))
-        return graph.op("Where", mirrored, graph.op("Gather", canvas, list(range(width))[::-1], axis=3), canvas)
+        upper = graph.op("Where", mirrored, graph.op("Gather", upper, list(range(width))[::-1], axis=3), upper)
+        return graph.op("Concat", upper, lower, axis=2)
 
     def box(self, aim: Aim) -> tuple[int, int, int, int]:
         """The window, in source pixels."""
@@ -108,16 +110,15 @@ class Layout:
 
     def to_source(self, found: Detections, aim: Aim) -> Detections:
         """From candidates in the canvas, less those that the window's edge cuts."""
-        in_canvas = found.boxes
-        if aim.mirrored:
-            in_canvas = in_canvas[:, [2, 1, 0, 3]]
-            in_canvas[:, ::2] = self.whole.canvas[1] - in_canvas[:, ::2]
-        boxes = self.whole.to_source(in_canvas)
+        boxes = self.whole.to_source(found.boxes)
         if not self.window:
             return Detections(boxes, found.scores, found.class_ids)
-        is_close = in_canvas[:, 1] + in_canvas[:, 3] < 2 * self.whole.corner[0] - GAP
+        is_close, close = found.boxes[:, 1] + found.boxes[:, 3] < 2 * self.whole.corner[0] - GAP, found.boxes
+        if aim.mirrored:
+            close = close[:, [2, 1, 0, 3]]
+            close[:, ::2] = self.whole.canvas[1] - close[:, ::2]
         box, (height, width) = np.array(self.box(aim), np.float32), self.whole.source
-        boxes = np.where(is_close[:, None], in_canvas / self.window.factors + box[[0, 1, 0, 1]], boxes)
+        boxes = np.where(is_close[:, None], close / self.window.factors + box[[0, 1, 0, 1]], boxes)
         boxes = box_maths.clip(boxes, width, height)
         # The frame's own edge cuts a box in both views alike.
         limits = box + (box != (0, 0, width, height)) * _INWARDS * EDGE / self.window.factors

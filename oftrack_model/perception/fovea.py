@@ -15,7 +15,8 @@ CURIOSITY = 0.1  # what a place gains with each keyframe that it goes unseen
 PATIENCE = 10  # keyframes, after which it gains no more
 HORIZON = 0.06  # the pull towards the middle rows, where far objects usually are
 # A detector repeats its errors on a like image, and a track cannot average those away. So keyframes take turns: the
-# window shifts by half of the detector's finest cell, across and down in canvas pixels, and the canvas is mirrored.
+# window shifts by half of the detector's finest cell, across and down in canvas pixels, and is mirrored.
+# The whole view stays as it is: mirroring that too lets a passing vehicle take a near one's track more often.
 TURNS = ((0, 0, False), (4, 4, True), (4, 0, False), (0, 4, True))
 
 

@@ -59,8 +59,8 @@ def test_the_window_gives_only_boxes_that_it_holds_whole_and_outweighs_the_coars
     outside = [1500, 400, 1530, 480]
     close = (np.float32([held, at_edge, cut]) - corner[:2] * 2) * layout.window.factors
     coarse = np.float32([held, cut, outside]) * layout.whole.factors + layout.whole.corner[::-1] * 2
-    boxes, width = np.vstack([close, coarse]), layout.whole.canvas[1]
-    boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0) if mirrored else boxes
-    found = layout.to_source(Detections(boxes, [0.5] * 6, [0] * 6), corner)
+    width = layout.whole.canvas[1]
+    close = close[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0) if mirrored else close
+    found = layout.to_source(Detections(np.vstack([close, coarse]), [0.5] * 6, [0] * 6), corner)
     np.testing.assert_allclose(found.boxes, [held, at_edge, held, cut, outside], atol=0.01)
     np.testing.assert_allclose(found.scores, [0.5, 0.5, 0.3, 0.5, 0.5])
