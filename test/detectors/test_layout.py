@@ -44,7 +44,6 @@ def test_a_fixed_size_has_a_window_only_in_its_spare_rows():
 def test_the_graph_makes_the_canvas_that_the_host_does(intake):
     images = np.random.default_rng(0).integers(0, 256, (2, 271, 483, 3), np.uint8)
     layout, graph, corners = Layout.fit(271, 483, 60_000, intake, True), Graph("layout"), [Aim(0, 7), Aim(201, 0, True)]
-    corners = corners if layout.window else [Aim()] * 2
     graph.output("canvas", layout.add_input(graph, 2, in_graph=True), (2, 3, *layout.whole.canvas))
     inputs = {"frames": images} | ({"windows": np.float32(corners)} if layout.window else {})
     found = OnnxRuntimeBackend(1).load(graph.finish())(inputs)["canvas"].transpose(0, 2, 3, 1)
